@@ -1,0 +1,277 @@
+//! The bag: three tiers to find an entry, and one way to give it up.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::time::Duration;
+
+use crate::error::{AddError, BorrowError};
+use crate::hints;
+use crate::lease::{Lease, Reservation, Tier};
+use crate::slot::{Claim, Slot};
+use crate::slots::Slots;
+use crate::state::{EntryId, EntryState, Index, Place};
+use crate::sync::Deadline;
+use crate::wait::Borrow;
+use crate::waiters::Waiters;
+
+/// A set of values, each lent to one holder at a time. See the [crate docs](crate).
+///
+/// Values that are still in the bag are dropped with it.
+pub struct ConcurrentBag<T> {
+    pub(crate) slots: Slots<T>,
+    pub(crate) waiters: Waiters,
+    on_demand: Option<Box<dyn Fn(usize) + Send + Sync>>,
+}
+
+/// How many entries are in each state. The entries are read one by one, not at one instant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// Entries that anyone may take.
+    pub free: usize,
+    /// Entries that are lent, or on their way to a waiter.
+    pub in_use: usize,
+    /// Entries set aside for housekeeping.
+    pub reserved: usize,
+    /// Queued borrowers that no entry has been offered to.
+    pub waiting: usize,
+}
+
+impl<T> ConcurrentBag<T> {
+    /// An empty bag.
+    pub fn new() -> Self {
+        Self { slots: Slots::new(), waiters: Waiters::new(), on_demand: None }
+    }
+
+    /// An empty bag that calls `hook`, with the number of waiters, when it needs more entries.
+    ///
+    /// That is each time a borrower is about to sleep, and when an entry is removed while
+    /// borrowers wait. The hook runs on that caller's thread with no lock held, so it may use the
+    /// bag. A newcomer can take the entry that was meant for a waiter, so an owner should go on
+    /// adding while [`waiting`](Self::waiting) is above zero and it has room.
+    ///
+    /// ```
+    /// use concurrent_bag::ConcurrentBag;
+    ///
+    /// let (orders, ordered) = std::sync::mpsc::channel();
+    /// let bag = &ConcurrentBag::with_demand_hook(move |waiting| orders.send(waiting).unwrap());
+    /// std::thread::scope(|scope| {
+    ///     scope.spawn(|| assert_eq!(*bag.borrow().unwrap(), "made to order"));
+    ///     assert_eq!(ordered.recv(), Ok(1));
+    ///     bag.add("made to order").unwrap();
+    /// });
+    /// ```
+    pub fn with_demand_hook(hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        Self { on_demand: Some(Box::new(hook)), ..Self::new() }
+    }
+
+    /// Adds an entry, and offers it to the oldest waiter. A closed bag hands the value back.
+    ///
+    /// # Panics
+    /// If the bag already has `u32::MAX` entries.
+    pub fn add(&self, value: T) -> Result<EntryId, AddError<T>> {
+        if self.is_closed() {
+            return Err(AddError(value));
+        }
+        let claim = self.slots.insert(value);
+        let id = claim.id();
+        self.release(claim);
+        Ok(id)
+    }
+
+    /// Borrows a free entry, or fails with `Empty` or `Closed`. Takes no lock and never allocates.
+    ///
+    /// `Empty` means that each entry was taken at some moment of the call.
+    #[inline]
+    pub fn try_borrow(&self) -> Result<Lease<'_, T>, BorrowError> {
+        if self.is_closed() {
+            return Err(BorrowError::Closed);
+        }
+        match self.claim_hinted(hints::newest()) {
+            Some(claim) => Ok(Lease::new(self, claim, Tier::Recent)),
+            None => self.look_further().ok_or(BorrowError::Empty),
+        }
+    }
+
+    /// Borrows an entry, and blocks this thread until there is one. Fails only with `Closed`.
+    #[inline]
+    pub fn borrow(&self) -> Result<Lease<'_, T>, BorrowError> {
+        match self.try_borrow() {
+            Err(BorrowError::Empty) => Borrow::new(self).block(Deadline::NEVER),
+            result => result,
+        }
+    }
+
+    /// Like [`borrow`](Self::borrow), but fails with `Timeout` after waiting for `timeout`.
+    ///
+    /// A timeout too long for the clock, such as `Duration::MAX`, never expires.
+    ///
+    /// ```
+    /// use concurrent_bag::{BorrowError, ConcurrentBag};
+    /// use std::time::Duration;
+    ///
+    /// let bag = ConcurrentBag::<u8>::new();
+    /// assert_eq!(bag.borrow_timeout(Duration::from_millis(1)).unwrap_err(), BorrowError::Timeout);
+    /// ```
+    #[inline]
+    pub fn borrow_timeout(&self, timeout: Duration) -> Result<Lease<'_, T>, BorrowError> {
+        match self.try_borrow() {
+            Err(BorrowError::Empty) => Borrow::new(self).block(Deadline::after(timeout)),
+            result => result,
+        }
+    }
+
+    /// Like [`borrow`](Self::borrow), as a cancel-safe future that runs on any executor.
+    ///
+    /// ```
+    /// use concurrent_bag::{BorrowError, ConcurrentBag};
+    ///
+    /// async fn count_a_use(bag: &ConcurrentBag<u32>) -> Result<(), BorrowError> {
+    ///     *bag.borrow_async().await? += 1;
+    ///     Ok(())
+    /// }
+    /// ```
+    #[inline]
+    pub fn borrow_async(&self) -> Borrow<'_, T> {
+        Borrow::new(self)
+    }
+
+    /// Sets a free entry aside, so that nobody can borrow it. Takes no lock and never allocates.
+    ///
+    /// Returns `None` for an entry that is busy, removed or another bag's. It works on a closed
+    /// bag too, which is how an owner empties one:
+    ///
+    /// ```
+    /// use concurrent_bag::{ConcurrentBag, Reservation};
+    ///
+    /// let bag = ConcurrentBag::new();
+    /// bag.add('a').unwrap();
+    /// bag.close();
+    /// let idle = bag.entries().filter_map(|(id, _)| bag.reserve(id));
+    /// assert_eq!(idle.map(Reservation::remove).collect::<String>(), "a");
+    /// ```
+    #[inline]
+    pub fn reserve(&self, id: EntryId) -> Option<Reservation<'_, T>> {
+        if id.bag != self.slots.bag() {
+            return None;
+        }
+        Some(Reservation::new(self, self.slots.claim(id.place, EntryState::Reserved)?))
+    }
+
+    /// Refuses all later borrows and adds, and wakes every waiter.
+    ///
+    /// Leases stay good, and entries stay in the bag. A borrow or an add that is already under way
+    /// may still succeed.
+    pub fn close(&self) {
+        self.waiters.close().into_iter().for_each(|wakeup| wakeup.0.wake());
+    }
+
+    /// Whether [`close`](Self::close) has been called.
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.waiters.is_closed()
+    }
+
+    /// Lists the entries in slot order. Each state is read as the iterator reaches it.
+    pub fn entries(&self) -> impl Iterator<Item = (EntryId, EntryState)> {
+        self.slots.starting_at(Index(0)).filter_map(Slot::peek)
+    }
+
+    /// Counts the entries in each state, and the waiters.
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts { waiting: self.waiting(), ..Counts::default() };
+        self.entries().for_each(|(_, state)| match state {
+            EntryState::Free => counts.free += 1,
+            EntryState::InUse => counts.in_use += 1,
+            EntryState::Reserved => counts.reserved += 1,
+        });
+        counts
+    }
+
+    /// [`Counts::waiting`] alone, without a look at every entry.
+    pub fn waiting(&self) -> usize {
+        self.waiters.len()
+    }
+
+    #[inline]
+    fn claim_hinted(&self, hint: Index) -> Option<Claim<'_, T>> {
+        self.slots.get(hint)?.claim_any()
+    }
+
+    #[inline(never)]
+    fn look_further(&self) -> Option<Lease<'_, T>> {
+        match hints::older().find_map(|hint| self.claim_hinted(hint)) {
+            Some(claim) => Some(Lease::new(self, claim, Tier::Recent)),
+            None => self.scan(),
+        }
+    }
+
+    /// Takes any free entry, whichever thread used it last.
+    pub(crate) fn scan(&self) -> Option<Lease<'_, T>> {
+        // Starting each scan from zero would make draining the bag quadratic.
+        let claim = self.slots.starting_at(hints::newest()).find_map(Slot::claim_any)?;
+        hints::remember(claim.id().place.index);
+        Some(Lease::new(self, claim, Tier::Scan))
+    }
+
+    /// Gives up an entry: the last step of requite, unreserve and add, and of a cancelled wait.
+    #[inline]
+    pub(crate) fn release(&self, claim: Claim<'_, T>) {
+        if self.waiters.signal.seems_raised() {
+            return self.serve(claim);
+        }
+        let place = claim.id().place;
+        claim.free();
+        if self.waiters.signal.raised_after_freeing() {
+            self.serve_latecomer(place);
+        }
+    }
+
+    #[cold]
+    fn serve(&self, claim: Claim<'_, T>) {
+        if let Some(wakeup) = self.waiters.serve(claim) {
+            wakeup.0.wake();
+        }
+    }
+
+    /// A waiter arrived as the entry was being freed, and may have missed it. If the entry is
+    /// already gone, its new holder will serve the queue.
+    #[cold]
+    fn serve_latecomer(&self, place: Place) {
+        if let Some(claim) = self.slots.claim(place, EntryState::InUse) {
+            self.serve(claim);
+        }
+    }
+
+    pub(crate) fn remove(&self, claim: Claim<'_, T>) -> T {
+        let value = self.slots.remove(claim);
+        self.report_demand();
+        value
+    }
+
+    pub(crate) fn report_demand(&self) {
+        if let Some(hook) = &self.on_demand
+            && let waiting @ 1.. = self.waiting()
+        {
+            hook(waiting);
+        }
+    }
+}
+
+impl<T> Default for ConcurrentBag<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+// A panic in a holder or in the hook leaves the bag itself in order.
+impl<T: UnwindSafe> UnwindSafe for ConcurrentBag<T> {}
+impl<T: RefUnwindSafe> RefUnwindSafe for ConcurrentBag<T> {}
+
+impl<T> fmt::Debug for ConcurrentBag<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConcurrentBag")
+            .field("counts", &self.counts())
+            .field("closed", &self.is_closed())
+            .finish()
+    }
+}

@@ -1,0 +1,84 @@
+//! The flag by which a requite learns, without a lock, that somebody waits.
+//!
+//! ```text
+//!   requite                     new waiter
+//!   store the entry as free     raise the flag
+//!   fence                       fence
+//!   read the flag               scan the entries
+//! ```
+//!
+//! One of the two fences comes first. If it is the requite's, the scan sees the free entry. If it
+//! is the waiter's, the requite sees the flag. Without either fence both reads may be stale, and
+//! the waiter sleeps beside a free entry. Every access to the flag is Relaxed: the fences give the
+//! only order that it needs, and the queue has its own lock.
+//!
+//! # The asymmetric fence
+//!
+//! With `asymmetric-fence`, a lowered flag may also be *calm*. A requite that finds it so gets by
+//! with a light fence, which only restrains the compiler. The waiter that ends the calm issues a
+//! heavy fence, which acts as a full fence in every thread at once, so the argument above holds
+//! with that pair. It does so under the queue's lock, so later waiters cannot scan too early.
+
+use crate::sync::Ordering::{Relaxed, SeqCst};
+use crate::sync::{AtomicU64, SetBits, asymmetric, fence};
+
+const LOWERED: u64 = 0;
+const RAISED: u64 = 1;
+const CALM: u64 = 2;
+
+const ASYMMETRIC: bool = cfg!(feature = "asymmetric-fence");
+
+/// Raised exactly while the queue has a waiter that nobody has served.
+pub(crate) struct Signal(AtomicU64);
+
+impl Signal {
+    pub(crate) fn new() -> Self {
+        Self(AtomicU64::new(if ASYMMETRIC && asymmetric::available() { CALM } else { LOWERED }))
+    }
+
+    /// A look that may be stale.
+    #[inline]
+    pub(crate) fn seems_raised(&self) -> bool {
+        self.0.load(Relaxed) == RAISED
+    }
+
+    /// The requite's half: whether a waiter may have missed the entry that was just freed.
+    #[inline]
+    pub(crate) fn raised_after_freeing(&self) -> bool {
+        if ASYMMETRIC {
+            // Pairs with the heavy fence in `raise`.
+            asymmetric::light_fence();
+            if self.0.load(Relaxed) == CALM {
+                return false;
+            }
+        }
+        // SeqCst: pairs with the fence in `before_scanning`.
+        fence(SeqCst);
+        let raised = self.seems_raised();
+        if ASYMMETRIC && !raised && asymmetric::calm_is_due() {
+            self.0.set_bits(u64::MAX, LOWERED, CALM, Relaxed);
+        }
+        raised
+    }
+
+    /// Call with the queue locked.
+    pub(crate) fn raise(&self) {
+        if !ASYMMETRIC {
+            self.0.store(RAISED, Relaxed);
+        } else if self.0.swap(RAISED, Relaxed) == CALM {
+            // Pairs with the light fence in `raised_after_freeing`.
+            asymmetric::heavy_fence();
+        }
+    }
+
+    /// The waiter's half, between raising the flag and scanning.
+    pub(crate) fn before_scanning(&self) {
+        // SeqCst: pairs with the fence in `raised_after_freeing`.
+        fence(SeqCst);
+    }
+
+    /// Call with the queue locked and the flag raised.
+    pub(crate) fn lower(&self) {
+        self.0.store(LOWERED, Relaxed);
+    }
+}

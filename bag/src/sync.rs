@@ -1,0 +1,35 @@
+//! Everything that the bag shares between threads comes from here: std in production, and
+//! bagcheck-sync under a model checker. No other file knows the difference.
+
+pub(crate) use std::sync::atomic::Ordering;
+
+#[cfg(any(loom, shuttle))]
+pub(crate) use bagcheck_sync::{
+    OnceLock, asymmetric,
+    atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
+    cell::UnsafeCell,
+    narrow::{Deadline, Locked, Parker, SetBits, Wakeup},
+    thread_local,
+};
+
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) mod asymmetric;
+#[cfg(not(any(loom, shuttle)))]
+mod narrow;
+#[cfg(not(any(loom, shuttle)))]
+mod parker;
+
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use {
+    narrow::{Locked, SetBits, UnsafeCell, Wakeup},
+    parker::{Deadline, Parker},
+    std::sync::OnceLock,
+    std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
+    std::{hint, sync::Arc, thread, thread_local, time::Instant},
+};
+
+/// A number that no other call returns. Only its uniqueness matters, so no engine needs to see it.
+pub(crate) fn unique_number() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

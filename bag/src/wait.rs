@@ -1,0 +1,126 @@
+//! One borrower's wait. Threads and tasks run the same code, and a timeout is a cancellation.
+//!
+//! No handoff is lost, because a waiter scans each time that it enters the queue. Take any entry
+//! that is free while the waiter sleeps. It was freed either
+//!
+//! - before that scan, which would have taken it or another; or
+//! - after the waiter raised the signal, and then its giver served this waiter or an older one.
+//!
+//! A served waiter either collects its gift, or leaves and passes the gift on as a requite would.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use crate::bag::ConcurrentBag;
+use crate::error::BorrowError;
+use crate::lease::{Lease, Tier};
+use crate::state::EntryState;
+use crate::sync::{Deadline, Parker};
+use crate::waiters::{Gift, Service, Ticket, Turn};
+
+type Borrowed<'a, T> = Result<Lease<'a, T>, BorrowError>;
+
+/// The future of [`ConcurrentBag::borrow_async`].
+///
+/// It is cancel-safe: dropping it gives up its place in the queue and passes on any entry that was
+/// on its way.
+#[must_use = "a borrow does nothing until it is awaited"]
+pub struct Borrow<'a, T> {
+    bag: &'a ConcurrentBag<T>,
+    /// Its place, while it has one.
+    ticket: Option<Ticket>,
+}
+
+impl<'a, T> Borrow<'a, T> {
+    pub(crate) fn new(bag: &'a ConcurrentBag<T>) -> Self {
+        Self { bag, ticket: None }
+    }
+
+    /// Waits on this thread, for a caller that has just found the bag empty.
+    #[cold]
+    pub(crate) fn block(mut self, deadline: Deadline) -> Borrowed<'a, T> {
+        let parker = Parker::current();
+        let mut poll = self.join(parker.waker(), Service::Invitation);
+        loop {
+            match poll {
+                Poll::Ready(result) => return result,
+                Poll::Pending if !parker.park(deadline) => return Err(BorrowError::Timeout),
+                Poll::Pending => poll = self.collect(parker.waker()),
+            }
+        }
+    }
+
+    fn join(&mut self, waker: &Waker, service: Service) -> Poll<Borrowed<'a, T>> {
+        self.ticket = Some(self.bag.waiters.join(waker, service)?);
+        self.scan_again()
+    }
+
+    fn collect(&mut self, waker: &Waker) -> Poll<Borrowed<'a, T>> {
+        let bag = self.bag;
+        let ticket = self.ticket.expect("a pending borrow is queued");
+        let result = match bag.waiters.collect(ticket, waker, &bag.slots) {
+            Turn::NotYet => return Poll::Pending,
+            Turn::Lost => return self.scan_again(),
+            Turn::Won(deed) => Ok(Lease::new(bag, bag.slots.redeem(deed), Tier::Scan)),
+            Turn::Handed(deed) => Ok(Lease::new(bag, bag.slots.redeem(deed), Tier::Handoff)),
+            Turn::Closed => Err(BorrowError::Closed),
+        };
+        self.ticket = None;
+        Poll::Ready(result)
+    }
+
+    /// Looks for an entry whose giver came too early to see this waiter.
+    fn scan_again(&mut self) -> Poll<Borrowed<'a, T>> {
+        self.bag.waiters.signal.before_scanning();
+        let Some(lease) = self.bag.scan() else {
+            self.bag.report_demand();
+            return Poll::Pending;
+        };
+        self.leave();
+        Poll::Ready(Ok(lease))
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        let bag = self.bag;
+        let unused = match self.ticket.take().and_then(|ticket| bag.waiters.leave(ticket)) {
+            Some(Gift::Handoff(deed)) => Some(bag.slots.redeem(deed)),
+            Some(Gift::Invitation(place)) => bag.slots.claim(place, EntryState::InUse),
+            None => None,
+        };
+        if let Some(claim) = unused {
+            bag.release(claim);
+        }
+    }
+}
+
+impl<'a, T> Future for Borrow<'a, T> {
+    type Output = Borrowed<'a, T>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.get_mut();
+        if this.ticket.is_some() {
+            return this.collect(context.waker());
+        }
+        match this.bag.try_borrow() {
+            // A task resumes far sooner than a thread, so it is not worth making it compete.
+            Err(BorrowError::Empty) => this.join(context.waker(), Service::Handoff),
+            result => Poll::Ready(result),
+        }
+    }
+}
+
+impl<T> Drop for Borrow<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl<T> fmt::Debug for Borrow<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Borrow").field("queued", &self.ticket.is_some()).finish()
+    }
+}

@@ -1,0 +1,189 @@
+//! The queue of borrowers that found nothing free. Only the slow path takes its lock.
+//!
+//! Whoever gives up an entry while the [`Signal`] is raised serves the oldest waiter, in one of
+//! two ways:
+//!
+//! - An **invitation** frees the entry and wakes the waiter to compete for it. The entry does not
+//!   lie idle while a sleeping thread gets back onto a core.
+//! - A **handoff** gives the waiter the entry itself, which nobody else ever sees free.
+//!
+//! A waiter that loses the race it was invited to keeps its place, and is next served by handoff.
+//! So it loses at most once.
+//!
+//! Wakers are returned to the caller, to be woken or dropped outside the lock.
+
+use std::collections::BTreeMap;
+use std::task::Waker;
+
+use crate::error::BorrowError;
+use crate::signal::Signal;
+use crate::slot::{Claim, Deed};
+use crate::slots::Slots;
+use crate::state::{EntryState, Place};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicBool, Locked, Wakeup};
+
+/// A place in the queue. Lower is older.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Ticket(u64);
+
+/// How a waiter is to be served.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) enum Service {
+    Invitation,
+    Handoff,
+}
+
+/// What a served waiter has yet to collect.
+#[derive(Hash)]
+pub(crate) enum Gift {
+    Invitation(Place),
+    Handoff(Deed),
+}
+
+/// What a waiter finds when it looks at its place.
+#[derive(Hash)]
+pub(crate) enum Turn {
+    NotYet,
+    Handed(Deed),
+    Won(Deed),
+    /// Somebody else took the entry. The waiter is queued again and must scan.
+    Lost,
+    Closed,
+}
+
+#[derive(Hash)]
+struct Waiter {
+    wakeup: Wakeup,
+    service: Service,
+}
+
+/// Until the bag closes, each live ticket is in exactly one of the two maps.
+#[derive(Default, Hash)]
+struct Queue {
+    waiting: BTreeMap<Ticket, Waiter>,
+    served: BTreeMap<Ticket, Gift>,
+}
+
+pub(crate) struct Waiters {
+    pub(crate) signal: Signal,
+    /// Relaxed throughout: it publishes nothing, and waiters read it under the lock.
+    closed: AtomicBool,
+    queue: crossbeam_utils::CachePadded<Locked<Queue>>,
+}
+
+impl Waiters {
+    pub(crate) fn new() -> Self {
+        let queue = Locked::new(Queue::default()).into();
+        Self { signal: Signal::new(), closed: AtomicBool::new(false), queue }
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    /// How many waiters nobody has served.
+    pub(crate) fn len(&self) -> usize {
+        self.queue.with(|queue| queue.waiting.len())
+    }
+
+    /// Queues a new waiter, which must then scan once more.
+    pub(crate) fn join(&self, waker: &Waker, service: Service) -> Result<Ticket, BorrowError> {
+        self.queue.with(|queue| {
+            if self.is_closed() {
+                return Err(BorrowError::Closed);
+            }
+            let newest = queue.waiting.keys().next_back().max(queue.served.keys().next_back());
+            let ticket = newest.map_or(Ticket(0), |newest| Ticket(newest.0 + 1));
+            self.enqueue(queue, ticket, Waiter { wakeup: Wakeup(waker.clone()), service });
+            Ok(ticket)
+        })
+    }
+
+    /// Serves the oldest waiter with this entry, or frees it if nobody waits after all.
+    ///
+    /// The entry is freed under the lock, so a waiter that comes later sees it without a fence.
+    pub(crate) fn serve<T>(&self, claim: Claim<'_, T>) -> Option<Wakeup> {
+        self.queue.with_given(claim, |queue, claim| {
+            let oldest = queue.waiting.keys().next().copied();
+            let Some((ticket, waiter)) = oldest.and_then(|t| Some((t, self.dequeue(queue, t)?)))
+            else {
+                claim.free();
+                return None;
+            };
+            let gift = match waiter.service {
+                Service::Invitation => {
+                    let place = claim.id().place;
+                    claim.free();
+                    Gift::Invitation(place)
+                }
+                Service::Handoff => {
+                    claim.mark_in_use();
+                    Gift::Handoff(claim.into_deed())
+                }
+            };
+            queue.served.insert(ticket, gift);
+            Some(waiter.wakeup)
+        })
+    }
+
+    /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Lost`.
+    pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Turn {
+        let (turn, _outdated) = self.queue.with(|queue| {
+            if let Some(waiter) = queue.waiting.get_mut(&ticket) {
+                let outdated = !waiter.wakeup.0.will_wake(waker);
+                let replace = || std::mem::replace(&mut waiter.wakeup, Wakeup(waker.clone()));
+                return (Turn::NotYet, outdated.then(replace));
+            }
+            let turn = match queue.served.remove(&ticket) {
+                Some(Gift::Handoff(deed)) => Turn::Handed(deed),
+                Some(Gift::Invitation(place)) if !self.is_closed() => {
+                    if let Some(claim) = slots.claim(place, EntryState::InUse) {
+                        Turn::Won(claim.into_deed())
+                    } else {
+                        let wakeup = Wakeup(waker.clone());
+                        self.enqueue(queue, ticket, Waiter { wakeup, service: Service::Handoff });
+                        Turn::Lost
+                    }
+                }
+                _ => Turn::Closed,
+            };
+            (turn, None)
+        });
+        turn
+    }
+
+    /// Gives up a place, and returns the gift that the waiter must now pass on.
+    pub(crate) fn leave(&self, ticket: Ticket) -> Option<Gift> {
+        let (_waiter, gift) =
+            self.queue.with(|queue| (self.dequeue(queue, ticket), queue.served.remove(&ticket)));
+        gift
+    }
+
+    /// Refuses new waiters, and returns those to wake.
+    pub(crate) fn close(&self) -> Vec<Wakeup> {
+        self.queue.with(|queue| {
+            self.closed.store(true, Relaxed);
+            if !queue.waiting.is_empty() {
+                self.signal.lower();
+            }
+            std::mem::take(&mut queue.waiting).into_values().map(|waiter| waiter.wakeup).collect()
+        })
+    }
+
+    fn enqueue(&self, queue: &mut Queue, ticket: Ticket, waiter: Waiter) {
+        if queue.waiting.is_empty() {
+            self.signal.raise();
+        }
+        queue.waiting.insert(ticket, waiter);
+    }
+
+    fn dequeue(&self, queue: &mut Queue, ticket: Ticket) -> Option<Waiter> {
+        let waiter = queue.waiting.remove(&ticket)?;
+        if queue.waiting.is_empty() {
+            self.signal.lower();
+        }
+        Some(waiter)
+    }
+}
