@@ -1,0 +1,7 @@
+//! Makes the bag's `sync.rs` pick bagcheck-sync, with no RUSTFLAGS.
+
+fn main() {
+    println!("cargo::rustc-cfg=loom");
+    println!("cargo::rustc-check-cfg=cfg(feature, values(any()))");
+    println!("cargo::rerun-if-changed=build.rs");
+}

@@ -1,0 +1,126 @@
+//! Stands in for `std::sync::Condvar`.
+
+use std::panic::Location;
+use std::sync::LockResult;
+use std::time::Duration;
+
+use crate::MutexGuard;
+use crate::engine::{self, Bell, Wait, Waking};
+use crate::narrow::Locked;
+use crate::thread::{self, Thread};
+use crate::time::Instant;
+
+/// Stands in for `std::sync::Condvar`. Like std's, it may wake spuriously and in any order.
+#[derive(Debug, Hash)]
+pub struct Condvar(Locked<Vec<Thread>>);
+
+/// Stands in for `std::sync::WaitTimeoutResult`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaitTimeoutResult(bool);
+
+impl WaitTimeoutResult {
+    /// Whether the wait ended because its time was up.
+    pub fn timed_out(&self) -> bool {
+        self.0
+    }
+}
+
+type Timed<'a, T> = (MutexGuard<'a, T>, WaitTimeoutResult);
+
+#[allow(missing_docs)]
+impl Condvar {
+    #[track_caller]
+    pub fn new() -> Self {
+        Self(Locked::latch(Vec::new()))
+    }
+
+    #[track_caller]
+    pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
+        Ok(self.sleep(guard, None).0)
+    }
+
+    #[track_caller]
+    pub fn wait_timeout<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        timeout: Duration,
+    ) -> LockResult<Timed<'a, T>> {
+        Ok(self.sleep(guard, Some(timeout)))
+    }
+
+    #[track_caller]
+    pub fn wait_while<'a, T>(
+        &self,
+        mut guard: MutexGuard<'a, T>,
+        mut condition: impl FnMut(&mut T) -> bool,
+    ) -> LockResult<MutexGuard<'a, T>> {
+        while condition(&mut guard) {
+            guard = self.sleep(guard, None).0;
+        }
+        Ok(guard)
+    }
+
+    #[track_caller]
+    pub fn wait_timeout_while<'a, T>(
+        &self,
+        mut guard: MutexGuard<'a, T>,
+        timeout: Duration,
+        mut condition: impl FnMut(&mut T) -> bool,
+    ) -> LockResult<Timed<'a, T>> {
+        let start = Instant::now();
+        while condition(&mut guard) {
+            let left = timeout.saturating_sub(start.elapsed());
+            if left.is_zero() {
+                return Ok((guard, WaitTimeoutResult(true)));
+            }
+            guard = self.sleep(guard, Some(left)).0;
+        }
+        Ok((guard, WaitTimeoutResult(false)))
+    }
+
+    #[track_caller]
+    pub fn notify_one(&self) {
+        let site = Location::caller();
+        let chosen =
+            self.0.with(|sleepers| match u8::try_from(sleepers.len()).unwrap_or(u8::MAX) {
+                0 => None,
+                1 => sleepers.pop(),
+                many => Some(sleepers.remove(engine::current().choose(many, site).into())),
+            });
+        if let Some(sleeper) = chosen {
+            sleeper.bells().ring(Bell::Notify, site);
+        }
+    }
+
+    #[track_caller]
+    pub fn notify_all(&self) {
+        for sleeper in self.0.with(std::mem::take) {
+            sleeper.bells().ring(Bell::Notify, Location::caller());
+        }
+    }
+
+    #[track_caller]
+    fn sleep<'a, T>(&self, guard: MutexGuard<'a, T>, timeout: Option<Duration>) -> Timed<'a, T> {
+        let (me, mutex, site) = (thread::current(), guard.mutex, Location::caller());
+        self.0.with(|sleepers| sleepers.push(me.clone()));
+        drop(guard);
+        let wait = Wait { bell: Bell::Notify, timer: me.timer(timeout), spurious: true };
+        let mut waking = me.bells().wait(wait, site);
+        let withdraw = |sleepers: &mut Vec<Thread>| {
+            let position = sleepers.iter().position(|other| other.number() == me.number());
+            position.map(|position| sleepers.remove(position)).is_some()
+        };
+        if waking != Waking::Rung && !self.0.with(withdraw) {
+            // A notifier had already picked this thread, so the notification is spent on it.
+            waking = me.bells().wait(Wait::only_for(Bell::Notify), site);
+        }
+        (mutex.guard(), WaitTimeoutResult(waking == Waking::Expired))
+    }
+}
+
+impl Default for Condvar {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new()
+    }
+}

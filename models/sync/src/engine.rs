@@ -1,0 +1,153 @@
+//! What an engine must provide. Code under test never needs this module.
+//!
+//! There are four primitives: an atomic [`Word`], a [`Lock`], a race-checked [`Cell`], and a
+//! thread's [`Bells`]. Everything else in the crate is built on them, once for all engines.
+
+mod context;
+pub mod cooperative;
+#[allow(unsafe_code)]
+mod fiber;
+mod loom;
+mod native;
+mod op;
+pub mod print;
+mod shuttle;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use self::loom::{Loom, LoomPass};
+pub use self::shuttle::Shuttle;
+pub use context::{Context, Role, panic_on_purpose, spawn};
+pub use fiber::{Fiber, Stack, suspend};
+pub use op::{Action, AtomicOp, Bell, Fence, Format, Kind, Timer, Wait, Waking};
+pub use print::{Refs, ThreadNo, Value};
+
+use crate::thread::Thread;
+
+/// Where in the source an operation is.
+pub type Site = &'static std::panic::Location<'static>;
+
+/// Runs threads and carries out their shared operations.
+pub trait Engine: Sync {
+    /// Makes an atomic word.
+    fn word(&self, format: Format, initial: Value, site: Site) -> Box<dyn Word>;
+    /// Makes a [`Kind::Mutex`] or a [`Kind::Latch`].
+    fn lock(&self, kind: Kind, site: Site) -> Box<dyn Lock>;
+    /// Makes a [`Kind::Cell`] or a [`Kind::Payload`], which counts as writing it.
+    fn cell(&self, kind: Kind, site: Site) -> Box<dyn Cell>;
+    /// Issues a fence.
+    fn fence(&self, fence: Fence, site: Site);
+    /// The calling thread's context, unless the thread is being torn down.
+    fn context(&self) -> Option<Rc<Context>>;
+    /// A handle for a calling thread whose context is gone.
+    fn last_thread(&self) -> Thread {
+        panic!("a thread cannot wait after its thread-locals are gone")
+    }
+    /// Starts a thread.
+    fn spawn(&self, role: Role, body: Box<dyn FnOnce() + Send>, site: Site) -> Thread;
+    /// Notes that the calling thread is waiting for another to move.
+    fn spin(&self, site: Site);
+    /// Picks one of `options` ways on. A model tries them all; anything else takes the first.
+    fn choose(&self, _options: u8, _site: Site) -> u8 {
+        0
+    }
+    /// The time since the engine's clock started.
+    fn now(&self, site: Site) -> Duration;
+    /// Present if the engine tells states apart by what each thread has observed.
+    fn history(&self) -> Option<&dyn History> {
+        None
+    }
+}
+
+/// An atomic word.
+pub trait Word: Send + Sync {
+    /// Returns the value that the operation read, or `Err` with it if a comparison failed.
+    fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value>;
+    /// Tells this word from every other in a [`print`].
+    fn identity(&self) -> Value {
+        Value::default()
+    }
+}
+
+/// A lock, which the thread that acquires it learns the contents of.
+pub trait Lock: Send + Sync {
+    /// Waits for the lock.
+    fn acquire(&self, site: Site) -> Box<dyn Held + '_>;
+    /// Takes the lock if it is open.
+    fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>>;
+    /// Tells this lock from every other in a [`print`].
+    fn identity(&self) -> Value {
+        Value::default()
+    }
+}
+
+/// An acquired [`Lock`].
+pub trait Held {
+    /// Opens the lock. `contents` stands for what it now guards.
+    fn release(self: Box<Self>, _contents: Value) {}
+}
+
+/// Plain memory, whose accesses are checked for races.
+pub trait Cell: Send + Sync {
+    /// Notes a read.
+    fn read(&self, _site: Site) {}
+    /// Notes a write. `contents` stands for the new value, once that is known.
+    fn write(&self, _contents: Option<Value>, _site: Site) {}
+}
+
+/// The tokens on which one thread sleeps. A token that is rung early is kept.
+pub trait Bells: Send + Sync {
+    /// Sets a token, from any thread.
+    fn ring(&self, bell: Bell, site: Site);
+    /// Sleeps until the token is set, and clears it. Only the owning thread calls this.
+    fn wait(&self, wait: Wait, site: Site) -> Waking;
+}
+
+/// What the calling thread has observed so far, for an engine that keeps track.
+pub trait History {
+    /// Stands for anything that the thread could have computed by now.
+    fn recall(&self) -> Value;
+    /// Whether [`print`]s may stand in for histories.
+    fn trusts_prints(&self) -> bool;
+    /// Starts a region from which only a result gets out.
+    fn enter(&self);
+    /// Ends that region. With a print of the result, the rest is forgotten.
+    fn leave(&self, result: Option<Value>);
+    /// Notes that the thread has taken a handle to itself.
+    fn introduce(&self);
+    /// Names the objects that `make` creates after `parent`, whichever thread runs it.
+    fn name_after(&self, parent: Value, make: &mut dyn FnMut());
+    /// A stand-in for an address that is the same in every run.
+    fn name_of(&self, address: usize) -> Value;
+    /// The inverse of [`name_of`](Self::name_of).
+    fn address_of(&self, name: Value) -> usize;
+    /// Notes that the thread is about to compute with a thread's id.
+    fn identity_leaked(&self);
+}
+
+thread_local! {
+    static INSTALLED: std::cell::Cell<Option<&'static dyn Engine>> =
+        const { std::cell::Cell::new(None) };
+}
+
+/// Makes `engine` the engine of this OS thread, for good.
+pub fn install(engine: &'static dyn Engine) {
+    INSTALLED.set(Some(engine));
+}
+
+/// The installed engine; or else loom or shuttle, inside one of their models; or else real threads.
+#[inline]
+pub fn current() -> &'static dyn Engine {
+    match INSTALLED.get() {
+        Some(engine) => engine,
+        None if loom::is_running() => &Loom,
+        None if shuttle::is_running() => &Shuttle,
+        None => &native::Native,
+    }
+}
+
+/// Stands for anything that the calling thread could have computed by now.
+pub(crate) fn recall() -> Value {
+    current().history().map_or(Value::from(u64::MAX), History::recall)
+}

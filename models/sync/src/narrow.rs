@@ -1,0 +1,129 @@
+//! Primitives that tell their caller no more than it needs.
+//!
+//! `explore` tells two states of a thread apart by what the thread has observed. These reveal less
+//! than their counterparts in std, so code written with them has far fewer states.
+
+use std::hash::{Hash, Hasher};
+use std::panic::Location;
+use std::sync::atomic::Ordering;
+use std::task::Waker;
+use std::time::Duration;
+
+use crate::Mutex;
+use crate::atomic::AtomicU64;
+use crate::engine::{self, Action, Bell, History, Kind, Value, Wait, Waking, print};
+use crate::thread::{self, Thread};
+
+/// A compare-and-swap of part of a word, which does not say what it saw when it fails.
+pub trait SetBits {
+    /// If the bits under `mask` are `from`, atomically makes them `to` and returns the old word.
+    /// A refusal is a Relaxed load.
+    fn set_bits(&self, mask: u64, from: u64, to: u64, ordering: Ordering) -> Option<u64>;
+}
+
+impl SetBits for AtomicU64 {
+    #[track_caller]
+    fn set_bits(&self, mask: u64, from: u64, to: u64, ordering: Ordering) -> Option<u64> {
+        Some(self.apply(Action::SetBits { mask, from, to }, ordering).ok()?.bits)
+    }
+}
+
+/// A mutex whose contents get out only as the result of a closure.
+///
+/// The hashes of the contents and of the result must cover everything in them, and the closure
+/// must not smuggle anything out through a `Cell` or a thread-local.
+#[derive(Debug, Hash)]
+pub struct Locked<T>(Mutex<T>);
+
+impl<T: Hash> Locked<T> {
+    /// A lock that guards `value`.
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self(Mutex::hashed(value))
+    }
+
+    #[track_caller]
+    pub(crate) fn latch(value: T) -> Self {
+        Self(Mutex::of_kind(Kind::Latch, value, Some(T::hash)))
+    }
+
+    /// Runs `f` with the lock held.
+    #[track_caller]
+    pub fn with<R: Hash>(&self, f: impl Fn(&mut T) -> R) -> R {
+        self.with_given((), |value, ()| f(value))
+    }
+
+    /// Like [`with`](Self::with), and moves `given` in. It must not be a `&mut`.
+    #[track_caller]
+    pub fn with_given<A, R: Hash>(&self, given: A, f: impl Fn(&mut T, A) -> R) -> R {
+        struct Region(&'static dyn History, Option<Value>);
+
+        impl Drop for Region {
+            fn drop(&mut self) {
+                self.0.leave(self.1);
+            }
+        }
+
+        let mut region = engine::current().history().map(|history| {
+            history.enter();
+            Region(history, None)
+        });
+        let result = f(&mut self.0.guard(), given);
+        if let Some(region) = region.as_mut().filter(|region| region.0.trusts_prints()) {
+            region.1 = print::of(|shape| result.hash(shape));
+        }
+        result
+    }
+}
+
+/// A waker that can be hashed. One that is not a [`Thread::waker`] makes its container opaque.
+#[derive(Clone, Debug)]
+pub struct Wakeup(pub Waker);
+
+impl Hash for Wakeup {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match crate::waker::thread_of(&self.0) {
+            Some(thread) => print::mention(thread, state),
+            None => print::opaque(),
+        }
+    }
+}
+
+/// When to stop waiting. Making one does not read the clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline(Option<Duration>);
+
+impl Deadline {
+    /// No deadline.
+    pub const NEVER: Self = Self(None);
+
+    /// Each wait for this deadline may expire, and has then taken `timeout`.
+    pub fn after(timeout: Duration) -> Self {
+        Self(Some(timeout))
+    }
+}
+
+/// The calling thread's parker, which never wakes without a reason.
+#[derive(Debug)]
+pub struct Parker(Thread, Waker);
+
+impl Parker {
+    /// The calling thread's parker.
+    pub fn current() -> Self {
+        let thread = thread::current();
+        let waker = thread.waker();
+        Self(thread, waker)
+    }
+
+    /// Wakes this parker. A wake-up that comes before `park` is kept for it.
+    pub fn waker(&self) -> &Waker {
+        &self.1
+    }
+
+    /// Returns true once woken, and false once the deadline has passed.
+    #[track_caller]
+    pub fn park(&self, deadline: Deadline) -> bool {
+        let wait = Wait { timer: self.0.timer(deadline.0), ..Wait::only_for(Bell::Park) };
+        self.0.bells().wait(wait, Location::caller()) == Waking::Rung
+    }
+}
