@@ -1,0 +1,475 @@
+//! Watches one run. It is plain data, so `explore` keeps it in each state and fingerprints it.
+//!
+//! Rules that compare the times of calls apply only when [`Rules::real_time`] is set. Under weak
+//! memory, earlier in time does not mean happens-before.
+
+use bagcheck_sync::engine::ThreadNo;
+
+use super::{
+    Answer, Call, EntryNo, EntrySet, Event, MAX_THREADS, Origin, Property, Reference, Reply,
+    ThreadSet, Violation, Witness, Witnesses, fairness, linearizability,
+};
+use crate::scenario::Word;
+use crate::subject::{Progress, Promises};
+
+/// What the monitor holds a run to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// What the subject says of itself.
+    pub promises: Promises,
+    /// The limit of a pool that makes its own entries.
+    pub capacity: Option<u8>,
+    /// How many times the driver may fail.
+    pub faults: u8,
+    /// Whether the order of events is an order of memory too.
+    pub real_time: bool,
+}
+
+/// What a running call is to the others.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Part {
+    #[default]
+    None,
+    /// Takes an entry, and may wait for one.
+    Waiter,
+    /// Takes an entry if one is free.
+    Scanner,
+    /// Makes an entry borrowable.
+    Giver,
+    Other,
+}
+
+/// One thread's running call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Caller {
+    pub(super) part: Part,
+    pub(super) asleep: bool,
+    slept: bool,
+    rung: bool,
+    progress: Progress,
+    /// For a taker, the entries that it must not get. For an evict, those that it condemns.
+    marked: EntrySet,
+    pub(super) order: linearizability::PerCall,
+    pub(super) fair: fairness::PerCall,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd)]
+enum Phase {
+    #[default]
+    Setup,
+    Race,
+    Drain,
+    Release,
+    Teardown,
+}
+
+/// The state of the contract in one run.
+#[derive(Clone, Copy, Default)]
+pub struct Monitor {
+    pub(super) reference: Reference,
+    pub(super) order: linearizability::Shared,
+    /// Whether a close has begun.
+    pub(super) closing: bool,
+    phase: Phase,
+    suspended: bool,
+    made: u8,
+    made_before_race: u8,
+    connecting: u8,
+    faults: u8,
+    limit: Option<(u8, u8)>,
+    condemned: EntrySet,
+    running: ThreadSet,
+    callers: [Caller; MAX_THREADS],
+}
+
+impl Violation {
+    /// Says whose call it was.
+    pub(super) fn by(self, thread: ThreadNo) -> Self {
+        self.property.broken(format!("thread {}'s {}", thread.0, self.message))
+    }
+}
+
+impl Monitor {
+    /// The monitor of a run that has not begun.
+    pub fn new(rules: &Rules) -> Self {
+        Self { limit: rules.capacity.map(|limit| (limit, limit)), ..Self::default() }
+    }
+
+    /// The bag as the reference has it.
+    pub fn reference(&self) -> &Reference {
+        &self.reference
+    }
+
+    /// Whether the scripts are running.
+    #[inline]
+    pub fn is_racing(&self) -> bool {
+        self.phase == Phase::Race
+    }
+
+    /// The threads that are inside a borrow that may wait.
+    pub fn waiters(&self) -> ThreadSet {
+        self.callers().filter(|(_, caller)| caller.part == Part::Waiter).map(|(t, _)| t).collect()
+    }
+
+    #[inline]
+    pub(super) fn caller(&mut self, thread: ThreadNo) -> &mut Caller {
+        &mut self.callers[thread.index()]
+    }
+
+    #[inline]
+    pub(super) fn callers(&self) -> impl Iterator<Item = (ThreadNo, &Caller)> {
+        self.running.iter().map(|thread| (thread, &self.callers[thread.index()]))
+    }
+
+    #[inline]
+    pub(super) fn callers_mut(&mut self) -> impl Iterator<Item = &mut Caller> {
+        let end = u16::BITS - self.running.0.leading_zeros();
+        self.callers[..end as usize].iter_mut()
+    }
+
+    fn bound(&self, rules: &Rules) -> Option<u8> {
+        rules.promises.lost_races.filter(|_| rules.real_time && self.is_racing())
+    }
+
+    fn checks_order(&self, rules: &Rules) -> bool {
+        rules.promises.linearizable
+            && rules.capacity.is_none()
+            && rules.real_time
+            && self.is_racing()
+    }
+
+    fn open(&self) -> u32 {
+        (self.reference.live - self.reference.foreign).len() + u32::from(self.connecting)
+    }
+
+    /// Takes in one event from `thread`.
+    pub fn observe(
+        &mut self,
+        rules: &Rules,
+        thread: ThreadNo,
+        event: Event,
+        seen: &mut Witnesses,
+    ) -> Result<Reply, Violation> {
+        match event {
+            Event::Invoke(call) => self.invoke(rules, thread, call, seen),
+            Event::Return(call, answer) => self.finish(rules, thread, call, answer, seen)?,
+            Event::Create(origin) => {
+                self.connecting -= u8::from(origin == Origin::Connected);
+                self.reference.create(EntryNo(self.made.into()), origin);
+                self.made += 1;
+                return Ok(Reply(u32::from(self.made) - 1));
+            }
+            Event::Drop(entry) => {
+                let is_over = self.closing || self.phase == Phase::Teardown;
+                let may_discard = self.condemned.remove(entry) || is_over || self.limit.is_some();
+                self.reference.destroy(entry, may_discard)?;
+            }
+            Event::Condemn(entry) => self.condemned.insert(entry),
+            Event::Connect => {
+                self.connecting += 1;
+                if let Some((_, most)) = self.limit.filter(|&(_, most)| self.open() > most.into()) {
+                    let message =
+                        format!("{} connections are open, but the limit is {most}", self.open());
+                    return Err(Property::OverCapacity.broken(message));
+                }
+            }
+            Event::Hang => _ = self.running.remove(thread),
+            Event::ConnectFailed => self.connecting -= 1,
+            Event::MayFault => {
+                return Ok(Reply((self.is_racing() && self.faults < rules.faults).into()));
+            }
+            Event::Fault => {
+                self.faults += 1;
+                seen.note(Witness::Faulted, true);
+            }
+            Event::Limit { least, most } => self.limit = Some((least, most)),
+            Event::Suspend(suspended) => self.suspended = suspended,
+            Event::Witness(witness) => seen.note(witness, true),
+            Event::Missed(entry) => seen.note(Witness::Stolen, self.reference.held.contains(entry)),
+            Event::Race => (self.phase, self.made_before_race) = (Phase::Race, self.made),
+            Event::Drain => {
+                self.phase = Phase::Drain;
+                return Ok(Reply(self.spare()));
+            }
+            Event::Release => {
+                self.phase = Phase::Release;
+                return Ok(Reply(self.waiters().len()));
+            }
+            Event::Teardown => self.phase = Phase::Teardown,
+            Event::End => self.all_dropped()?,
+        }
+        Ok(Reply::default())
+    }
+
+    fn invoke(&mut self, rules: &Rules, thread: ThreadNo, call: Call, seen: &mut Witnesses) {
+        seen.note(Witness::Overlap, !self.running.is_empty());
+        let part = match call.word {
+            word if word.waits() => Part::Waiter,
+            word if word.takes() => Part::Scanner,
+            _ if call.gives().is_some() => Part::Giver,
+            _ => Part::Other,
+        };
+        let marked = match call.word {
+            Word::Evict => self.reference.live - self.reference.foreign,
+            word if word.is_borrow() => self.condemned,
+            _ => EntrySet::EMPTY,
+        };
+        let checked = rules.real_time && self.is_racing();
+        let progress =
+            if checked { rules.promises.progress(call.word) } else { Progress::Blocking };
+        self.closing |= call.word == Word::Close;
+        self.reference.begin(call);
+        self.running.insert(thread);
+        *self.caller(thread) = Caller { part, marked, progress, ..Caller::default() };
+        if checked && !self.waiters().is_empty() {
+            let uncontended =
+                |caller: &&mut Caller| caller.progress == Progress::LockFreeUnlessAwaited;
+            self.callers_mut()
+                .filter(uncontended)
+                .for_each(|caller| caller.progress = Progress::Prompt);
+        }
+        if self.checks_order(rules) {
+            self.order_invoke(thread, call);
+        }
+        if self.bound(rules).is_some() {
+            self.fair_invoke(thread);
+        }
+    }
+
+    fn finish(
+        &mut self,
+        rules: &Rules,
+        thread: ThreadNo,
+        call: Call,
+        answer: Answer,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        let done = std::mem::take(self.caller(thread));
+        self.running.remove(thread);
+        self.reference.finish(call, answer).map_err(|violation| violation.by(thread))?;
+        match answer {
+            Answer::Lent(entry) if done.marked.contains(entry) => {
+                let message = format!("{call} gets {entry}, which was condemned before it began");
+                return Err(Property::UseAfterRemove.broken(message).by(thread));
+            }
+            _ if call.word == Word::Evict => {
+                self.condemned = (self.condemned | done.marked) & self.reference.live;
+            }
+            _ => {}
+        }
+        if self.is_racing() {
+            self.witness(&done, call.word, answer, seen);
+        }
+        if self.bound(rules).is_some() {
+            self.fair_return(thread, &done, answer);
+        }
+        if self.checks_order(rules) {
+            self.order_return(thread, &done, (call, answer))?;
+        }
+        Ok(())
+    }
+
+    fn witness(&self, done: &Caller, word: Word, answer: Answer, seen: &mut Witnesses) {
+        let (witness, further, also) = match (answer, word) {
+            (Answer::Lent(_), Word::Reserve) => (Witness::Reserved, Witness::Reserved, true),
+            (Answer::Empty, Word::Reserve) => {
+                (Witness::ReserveMissed, Witness::ReserveMissed, true)
+            }
+            (Answer::Lent(entry), _) => {
+                seen.note(Witness::AddedLent, entry.0 >= self.made_before_race.into());
+                (Witness::Lent, Witness::Served, done.slept)
+            }
+            (Answer::Empty, _) => (Witness::Empty, Witness::Empty, true),
+            (Answer::Timeout, _) => (Witness::TimedOut, Witness::TimeoutRaced, done.rung),
+            (Answer::Cancelled, _) => (Witness::Cancelled, Witness::CancelRaced, done.rung),
+            (Answer::Closed, _) => (Witness::Refused, Witness::WokenByClose, done.slept),
+            (_, Word::Remove) => (Witness::Removed, Witness::Removed, true),
+            _ => return,
+        };
+        seen.note(witness, true);
+        seen.note(further, also);
+    }
+
+    /// `thread` has gone to sleep on a bell.
+    pub fn slept(
+        &mut self,
+        rules: &Rules,
+        thread: ThreadNo,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        let (bound, racing, caller) = (self.bound(rules), self.is_racing(), self.caller(thread));
+        if caller.progress != Progress::Blocking {
+            return Err(Property::NoProgress
+                .broken("call is said not to block, but sleeps")
+                .by(thread));
+        }
+        if caller.part != Part::Waiter || !racing {
+            return Ok(());
+        }
+        seen.note(Witness::Waited, true);
+        seen.note(Witness::LostRace, caller.slept && caller.rung);
+        (caller.asleep, caller.slept, caller.rung) = (bound.is_some(), true, false);
+        bound.map_or(Ok(()), |bound| self.fair_slept(thread, bound))
+    }
+
+    /// `by` has rung the bell of `thread`, which may or may not be asleep.
+    pub fn rang(&mut self, rules: &Rules, by: ThreadNo, thread: ThreadNo) {
+        if self.caller(thread).part == Part::Waiter {
+            (self.caller(thread).asleep, self.caller(thread).rung) = (false, true);
+            if self.bound(rules).is_some() {
+                self.fair_rang(by, thread);
+            }
+        }
+    }
+
+    /// `thread` has woken without being rung.
+    pub fn stirred(&mut self, thread: ThreadNo) {
+        let caller = self.caller(thread);
+        (caller.asleep, caller.fair.passed_over) = (false, false);
+        for other in self.callers_mut().filter(|other| other.part == Part::Giver) {
+            other.fair.elders.remove(thread);
+        }
+    }
+
+    /// What `thread`'s running call has promised about its progress.
+    #[inline]
+    pub fn progress(&self, thread: ThreadNo) -> Progress {
+        self.callers[thread.index()].progress
+    }
+
+    /// `thread` is about to take a lock.
+    #[inline]
+    pub fn locks(&self, thread: ThreadNo) -> Result<(), Violation> {
+        if self.progress(thread) < Progress::LockFreeUnlessAwaited {
+            return Ok(());
+        }
+        let message = "call is said to be lock-free, but takes a lock whose holder may stand still";
+        Err(Property::NoProgress.broken(message).by(thread))
+    }
+
+    /// How many entries a borrower could be given now.
+    fn spare(&self) -> u32 {
+        match self.limit {
+            _ if self.closing || self.suspended => 0,
+            Some((least, _)) => u32::from(least)
+                .saturating_sub(self.reference.held.len() + u32::from(self.connecting)),
+            None => (self.reference.free - self.condemned).len(),
+        }
+    }
+
+    /// Judges a state in which nothing can run. `locked_out` is whether any thread waits for a lock.
+    pub fn at_rest(
+        &self,
+        rules: &Rules,
+        locked_out: bool,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        let waiters = self.waiters();
+        if locked_out {
+            return Err(Property::Deadlock.broken("threads wait for locks that are never released"));
+        }
+        if let Some(thread) = (self.running - waiters).first() {
+            return Err(Property::Deadlock.broken("call never returns").by(thread));
+        }
+        let idle = self.reference.free.first();
+        if let Some(entry) = idle.filter(|_| self.closing && rules.promises.close_drops_idle) {
+            return Err(Property::LostEntry.broken(format!("{entry} is still open after close")));
+        }
+        let Some(sleeper) = waiters.first() else { return Ok(()) };
+        let beside = match idle {
+            _ if self.closing => "the bag is closed".into(),
+            _ if self.spare() == 0 => {
+                seen.note(Witness::LeftAsleep, self.is_racing());
+                return if self.is_racing() { self.fair_rest() } else { Ok(()) };
+            }
+            Some(entry) => format!("{entry} is free"),
+            None => "the pool has room for another connection".into(),
+        };
+        Err(match self.phase {
+            Phase::Drain => self.lost_entry(),
+            _ => {
+                Property::LostHandoff.broken(format!("thread {} sleeps while {beside}", sleeper.0))
+            }
+        })
+    }
+
+    /// Judges a run in which the harness itself cannot go on.
+    pub fn stuck(&self, rules: &Rules, locked_out: bool) -> Option<Violation> {
+        self.at_rest(rules, locked_out, &mut Witnesses::default()).err().or_else(|| {
+            match self.phase {
+                Phase::Setup => Some(Property::Deadlock.broken("the subject's set-up never ends")),
+                Phase::Teardown => Some(Property::Deadlock.broken("a thread outlives the subject")),
+                _ => None,
+            }
+        })
+    }
+
+    /// The fault of a subject that cannot lend what it should still have.
+    pub fn lost_entry(&self) -> Violation {
+        Property::LostEntry.broken(match self.reference.free.first() {
+            Some(entry) => format!("{entry} is neither held, removed nor borrowable"),
+            None => "the pool has lost room for a connection".into(),
+        })
+    }
+
+    /// Whether the subject has been dropped, and something that it had has not.
+    pub fn all_dropped(&self) -> Result<(), Violation> {
+        match self.reference.live.first().filter(|_| self.phase == Phase::Teardown) {
+            Some(entry) => Err(Property::LostEntry.broken(format!("{entry} is never dropped"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The state that belongs to no one thread, as words for a fingerprint.
+    #[inline]
+    pub(crate) fn shared_words(&self) -> [u64; 5] {
+        let Self {
+            reference,
+            order,
+            closing,
+            suspended,
+            made,
+            connecting,
+            faults,
+            limit,
+            condemned,
+            ..
+        } = *self;
+        let Reference { live, free, held, foreign, closed } = reference;
+        let (least, most) = limit.unwrap_or_default();
+        let flags = [
+            closed.into(),
+            closing.into(),
+            suspended.into(),
+            made,
+            connecting,
+            faults,
+            least,
+            most,
+        ];
+        let pair = |a: EntrySet, b: EntrySet| u64::from(a.0) << 32 | u64::from(b.0);
+        let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
+        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], condemned.0.into()]
+    }
+
+    /// The threads that one thread's state mentions.
+    #[inline]
+    pub(crate) fn elders(&self, thread: ThreadNo) -> ThreadSet {
+        self.callers[thread.index()].fair.elders
+    }
+
+    /// The rest of one thread's state, as words.
+    #[inline]
+    pub(crate) fn thread_words(&self, thread: ThreadNo) -> [u64; 2] {
+        let Caller { part, asleep, slept, rung, progress, marked, order, fair } =
+            self.callers[thread.index()];
+        let linearizability::PerCall { watched, owes, began_closed } = order;
+        let fairness::PerCall { lost, racing, passed_over, elders: _ } = fair;
+        let bits =
+            [asleep, slept, rung, began_closed, racing, passed_over, self.running.contains(thread)];
+        let bits = bits.into_iter().fold(0, |bits, bit| bits << 1 | u8::from(bit));
+        let small = u32::from_le_bytes([part as u8, progress as u8, lost, bits]);
+        let pair = |a: u32, b: u32| u64::from(a) << 32 | u64::from(b);
+        [pair(small, marked.0), pair(watched.0, owes.0)]
+    }
+}

@@ -1,0 +1,68 @@
+//! Learns of a panic in a model before it unwinds.
+//!
+//! loom and shuttle often abort the process while a failing thread unwinds. So on a model's OS
+//! thread the panic hook only records the message, and the engine ends the run at the next step.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Once;
+
+use crate::contract::Property;
+use crate::verdict::Stop;
+
+thread_local! {
+    static WATCHED: Cell<bool> = const { Cell::new(false) };
+    static RECORDED: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+pub(crate) fn install_hook() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(wrap_hook);
+}
+
+/// Puts the recording hook in front of whichever is installed.
+pub(super) fn wrap_hook() {
+    let others = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        if !WATCHED.get() {
+            return others(info);
+        }
+        if info.payload().is::<generator::Error>() {
+            // This is how each of loom's threads ends.
+            return;
+        }
+        let message = info.payload_as_str().unwrap_or("a panic with no message").trim();
+        let place = info.location().map(|at| format!(" at {}", crate::report::short_site(at)));
+        RECORDED.with_borrow_mut(|recorded| {
+            recorded.get_or_insert_with(|| format!("{message}{}", place.unwrap_or_default()));
+        });
+    }));
+}
+
+/// Runs `f` with this OS thread's panics recorded and not printed.
+#[inline]
+pub(crate) fn watched<R>(f: impl FnOnce() -> R) -> R {
+    let before = WATCHED.replace(true);
+    let result = f();
+    WATCHED.set(before);
+    result
+}
+
+#[inline]
+pub(crate) fn is_recorded() -> bool {
+    RECORDED.with_borrow(Option::is_some)
+}
+
+/// What the recorded panic means, if there is one. loom and shuttle report by panicking too.
+pub(crate) fn take() -> Option<Stop> {
+    let message = RECORDED.take()?;
+    let starts = |prefix| message.starts_with(prefix);
+    Some(if starts("Causality violation") {
+        Property::DataRace.broken("two accesses are not ordered by happens-before").into()
+    } else if starts("Model exceeded maximum number of branches") || starts("exceeded max_steps") {
+        Stop::Incomplete("an execution took too many steps; does a thread spin?".into())
+    } else if message.contains("threads.len() < self.max") {
+        Stop::Incomplete("loom runs at most 4 threads, helpers included".into())
+    } else {
+        Property::Panic.broken(message).into()
+    })
+}

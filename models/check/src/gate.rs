@@ -1,0 +1,292 @@
+//! Decides which scenarios a subject goes through on which engines, and runs them.
+
+mod pairs;
+mod runner;
+mod standard;
+mod tests;
+
+use std::fmt;
+
+use itertools::Itertools;
+
+pub use runner::{Finished, run_all};
+pub use standard::{Case, STANDARD};
+pub use tests::run_as_tests;
+
+use crate::contract::{Witness, Witnesses};
+use crate::engines::{Engine, EngineKind, Limits, Memory, Scheduler};
+use crate::scenario::{Family, Plan, Scenario, Word};
+use crate::subject::{Adapter, Progress, Supply};
+use crate::verdict::{Error, Report, Verdict};
+
+/// How much to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Profile {
+    /// What a pull request can wait for.
+    Default,
+    /// What only a nightly run can. It does not repeat the default profile.
+    Deep,
+    /// Everything that loom can finish: the tests under `--cfg loom`.
+    Loom,
+    /// Longer runs of shuttle: the tests under `--cfg shuttle`.
+    Shuttle,
+}
+
+/// One plan, for one subject, on one engine.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The race that it is about.
+    pub case: String,
+    /// What is checked.
+    pub subject: Adapter,
+    /// What the threads do.
+    pub plan: Plan,
+    /// What runs them.
+    pub engine: Engine,
+    /// What must be seen to happen.
+    pub witnesses: Witnesses,
+}
+
+impl Job {
+    /// Runs it. A pass in which a required witness never appeared is `incomplete`.
+    pub fn run(&self, limits: &Limits) -> Result<Report, Error> {
+        if matches!(self.plan, Plan::All(_)) && self.engine.kind() != EngineKind::Explore {
+            return Err(Error::Unsupported("only explore can run a whole family".into()));
+        }
+        let mut report = self.engine.run(&self.subject.model(&self.plan, false), limits)?;
+        let missing = self.witnesses.minus(report.witnesses);
+        if report.verdict.is_green() && missing != Witnesses::NONE {
+            report.verdict = Verdict::Incomplete;
+            report.scope = format!("never witnessed: {}", missing.iter().join(", "));
+        }
+        Ok(report)
+    }
+}
+
+/// Its name as a test: `subject::engine::case`.
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}::{}::{}", self.subject.name, self.engine, self.case)
+    }
+}
+
+/// A subject, and the scenarios that it must pass.
+#[derive(Clone, Debug)]
+pub struct Suite {
+    /// The subject, built against the sync layer.
+    pub subject: Adapter,
+    /// The build of it to run on real threads.
+    pub native: Adapter,
+    cases: Vec<Case>,
+    engines: Vec<EngineKind>,
+    /// The most threads in a generated scenario, and in a standard one, in the default profile.
+    threads: (usize, usize),
+}
+
+impl Suite {
+    /// The standard and generated scenarios that `subject` has the words for.
+    ///
+    /// Generated ones have two threads by default and three in the deep profile. See
+    /// [`threads`](Self::threads).
+    pub fn new(subject: Adapter) -> Self {
+        let engines =
+            vec![EngineKind::Explore, EngineKind::Loom, EngineKind::Shuttle, EngineKind::Native];
+        Self { subject, native: subject, cases: STANDARD.to_vec(), engines, threads: (2, 3) }
+    }
+
+    /// Adds a scenario of your own. `witnesses` must be seen in it.
+    ///
+    /// # Panics
+    /// If the scenario has a mistake in it, or its name is taken.
+    #[track_caller]
+    pub fn scenario(
+        mut self,
+        name: &'static str,
+        entries: u8,
+        text: &'static str,
+        witnesses: &[Witness],
+    ) -> Self {
+        self.add(Case { own: true, ..Case::new(name, entries, text, witnesses) });
+        self
+    }
+
+    /// Like [`scenario`](Self::scenario), for one that is left to the deep profile.
+    #[track_caller]
+    pub fn deep_scenario(
+        mut self,
+        name: &'static str,
+        entries: u8,
+        text: &'static str,
+        witnesses: &[Witness],
+    ) -> Self {
+        self.add(Case { own: true, deep: true, ..Case::new(name, entries, text, witnesses) });
+        self
+    }
+
+    #[track_caller]
+    fn add(&mut self, case: Case) {
+        assert!(
+            self.cases.iter().all(|other| other.name != case.name),
+            "two scenarios are called {}",
+            case.name
+        );
+        if let Err(error) = self.subject.scenario(case.text, case.entries) {
+            panic!("in scenario {}: {error}", case.name);
+        }
+        self.cases.push(case);
+    }
+
+    /// How many threads the default profile exhausts in generated and in standard scenarios. The
+    /// deep profile goes one further. A subject with few states can afford `(3, 4)`.
+    pub fn threads(self, generated: usize, standard: usize) -> Self {
+        Self { threads: (generated, standard), ..self }
+    }
+
+    /// Runs only on these engines.
+    pub fn engines(self, engines: &[EngineKind]) -> Self {
+        Self { engines: engines.to_vec(), ..self }
+    }
+
+    /// Uses another build of the subject on real threads.
+    pub fn native(self, native: Adapter) -> Self {
+        Self { native, ..self }
+    }
+
+    /// The named scenarios that the subject has the words for.
+    pub fn cases(&self) -> impl Iterator<Item = (&Case, Scenario)> {
+        self.cases.iter().filter_map(|case| Some((case, self.scenario_of(case)?)))
+    }
+
+    fn scenario_of(&self, case: &Case) -> Option<Scenario> {
+        let scenario = self.subject.scenario(case.text, case.entries).ok()?;
+        let removes = scenario.words().any(|word| word == Word::Remove);
+        (self.can_release_sleepers() || (case.entries > 0 && !removes)).then_some(scenario)
+    }
+
+    /// Whether a run can be wound down even if no entry is left.
+    fn can_release_sleepers(&self) -> bool {
+        self.subject.has(Word::Close)
+            || self.subject.has(Word::Add)
+            || self.subject.supply != Supply::Given
+    }
+
+    /// What is not checked for this subject, and why.
+    pub fn skipped(&self) -> Vec<String> {
+        let Adapter { promises, supply, .. } = self.subject;
+        let lacking = |case: &Case| {
+            let words = Scenario::parse(case.text, 0, &Word::stock().collect_vec()).ok();
+            let missing =
+                words.iter().flat_map(Scenario::words).filter(|&word| !self.subject.has(word));
+            Some(missing.map(|word| format!("`{word}`")).join(", "))
+                .filter(|words| !words.is_empty())
+        };
+        let scenarios =
+            self.cases.iter().filter(|case| self.scenario_of(case).is_none()).map(|case| {
+                format!(
+                    "{}: needs {}",
+                    case.name,
+                    lacking(case).unwrap_or("`add` or `close`".into())
+                )
+            });
+        let properties = [
+            (!promises.linearizable || supply != Supply::Given, "not-linearizable: not promised"),
+            (promises.lost_races.is_none(), "starvation: no bound on lost races is promised"),
+            (
+                promises.taking.max(promises.giving) == Progress::Blocking,
+                "no-progress: no call is promised not to block",
+            ),
+            (supply == Supply::Given, "over-capacity: the subject does not make its own entries"),
+        ];
+        scenarios.chain(properties.into_iter().filter(|p| p.0).map(|p| p.1.into())).collect()
+    }
+
+    /// The jobs of a profile.
+    pub fn jobs(&self, profile: Profile) -> Vec<Job> {
+        let named = self.cases().flat_map(|(case, scenario)| {
+            let witnesses =
+                if case.own { case.witnesses } else { self.standard_witnesses(case.witnesses) };
+            let engines = self.engines_for(case, scenario.scripts.len(), profile);
+            engines
+                .into_iter()
+                .map(move |engine| self.job(case.name, scenario.clone(), engine, witnesses))
+        });
+        let pair_engine = match profile {
+            Profile::Loom => Some(Engine::Loom { bound: None }),
+            Profile::Shuttle => Some(Engine::Shuttle(Scheduler::RandomAndPct { runs: 2_000 })),
+            Profile::Default | Profile::Deep => None,
+        };
+        let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&self.words())).map(
+            |(engine, (name, scenario, witnesses))| {
+                self.job(&name, scenario, engine, self.standard_witnesses(witnesses))
+            },
+        );
+        let jobs = self.generated(profile).into_iter().chain(named).chain(pairs);
+        jobs.filter(|job| self.engines.contains(&job.engine.kind())).collect()
+    }
+
+    fn standard_witnesses(&self, wanted: Witnesses) -> Witnesses {
+        wanted.intersection(self.subject.witnesses)
+    }
+
+    fn job(&self, case: &str, plan: impl Into<Plan>, engine: Engine, witnesses: Witnesses) -> Job {
+        // Real threads cannot be seen to sleep, and cannot be made to race.
+        let (subject, witnesses) = match engine {
+            Engine::Native { .. } => (self.native, Witnesses::NONE),
+            _ => (self.subject, witnesses),
+        };
+        Job { case: case.into(), subject, plan: plan.into(), engine, witnesses }
+    }
+
+    fn engines_for(&self, case: &Case, threads: usize, profile: Profile) -> Vec<Engine> {
+        let (sc, weak) = (Engine::Explore(Memory::Sc), Engine::Explore(Memory::Weak));
+        let shuttle = |runs| Engine::Shuttle(Scheduler::RandomAndPct { runs });
+        let loom = |bound| Engine::Loom { bound };
+        let most = if case.own { usize::MAX } else { self.threads.1 };
+        let exhausts = !case.deep && threads <= most;
+        let wanted = match profile {
+            Profile::Default => vec![
+                (sc, exhausts),
+                (weak, exhausts),
+                (loom(None), threads <= 2 && case.is_short()),
+                (shuttle(1_000), !case.deep || threads > 4),
+                (Engine::Native { runs: 40 }, true),
+            ],
+            Profile::Deep => {
+                let is_next = !exhausts && (case.own || threads <= most + 1);
+                vec![(sc, is_next), (weak, is_next)]
+            }
+            Profile::Loom => vec![
+                (loom(None), threads <= 2),
+                (loom(Some(2)), threads == 3 && !case.deep),
+                (loom(Some(1)), threads == 4 && !case.deep),
+            ],
+            Profile::Shuttle => vec![(shuttle(10_000), true)],
+        };
+        wanted.into_iter().filter(|wanted| wanted.1).map(|wanted| wanted.0).collect()
+    }
+
+    /// The stock words that generated scenarios use.
+    fn words(&self) -> Vec<Word> {
+        let usable = |word: &Word| {
+            self.subject.has(*word) && (*word != Word::Remove || self.can_release_sleepers())
+        };
+        Word::stock().filter(usable).collect()
+    }
+
+    fn generated(&self, profile: Profile) -> Vec<Job> {
+        let threads = self.threads.0;
+        let sizes: &[_] = match profile {
+            Profile::Default => &[(Memory::Sc, threads), (Memory::Weak, 2)],
+            Profile::Deep => &[(Memory::Sc, threads + 1), (Memory::Weak, 3)],
+            Profile::Loom | Profile::Shuttle => &[],
+        };
+        let starts_empty = self.subject.has(Word::Add) && self.subject.supply == Supply::Given;
+        let job = |(&(memory, threads), entries)| {
+            let case = format!("all_of_{threads}_threads_on_{entries}_entries");
+            let family = Family::new(entries, threads, &self.words());
+            self.job(&case, family, Engine::Explore(memory), Witnesses::of(&[Witness::Lent]))
+        };
+        sizes.iter().cartesian_product(u8::from(!starts_empty)..=2).map(job).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs jobs on all cores.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::Job;
+use crate::engines::Limits;
+use crate::scenario::Plan;
+use crate::verdict::{Error, Report};
+
+/// A job, and what came of it.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// The job.
+    pub job: Job,
+    /// Its report, or why it has none.
+    pub result: Result<Report, Error>,
+}
+
+impl Finished {
+    /// The command's exit code for this job alone.
+    pub fn exit_code(&self) -> u8 {
+        self.result.as_ref().map_or(2, |report| report.verdict.exit_code())
+    }
+}
+
+/// Runs every job, whatever becomes of the others, and tells `on_finish` of each.
+///
+/// `limits.time` is for all of them together. Small jobs run side by side. Families come last, one
+/// at a time, each with every worker and all of the memory.
+pub fn run_all(
+    jobs: &[Job],
+    limits: &Limits,
+    on_finish: impl Fn(&Finished) + Sync,
+) -> Vec<Finished> {
+    let start = Instant::now();
+    let run = |index: usize, workers| {
+        let time = limits.time.saturating_sub(start.elapsed());
+        let result = jobs[index].run(&Limits { time, workers, ..limits.clone() });
+        let finished = Finished { job: jobs[index].clone(), result };
+        on_finish(&finished);
+        (index, finished)
+    };
+    let (families, small): (Vec<_>, Vec<_>) =
+        (0..jobs.len()).partition(|&index| matches!(jobs[index].plan, Plan::All(_)));
+    let next = AtomicUsize::new(0);
+    let work = || {
+        std::iter::from_fn(|| Some(run(*small.get(next.fetch_add(1, Relaxed))?, 1))).collect_vec()
+    };
+    let mut finished = std::thread::scope(|scope| {
+        let workers = (0..limits.workers.max(1)).map(|_| scope.spawn(work)).collect_vec();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().expect("an engine crashed"))
+            .collect_vec()
+    });
+    let smallest_first = families.into_iter().sorted_by_key(|&index| jobs[index].plan.threads());
+    finished.extend(smallest_first.map(|index| run(index, limits.workers)));
+    finished.into_iter().sorted_by_key(|&(index, _)| index).map(|(_, finished)| finished).collect()
+}

@@ -1,0 +1,222 @@
+//! One thread's side of the harness: turns words into calls, and calls into events.
+
+use std::hash::Hash;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
+
+use bagcheck_sync::engine::{self, Bell, Timer, Value, Wait, Waking, print};
+use bagcheck_sync::thread;
+
+use crate::contract::{Answer, Call, EntryNo, Event, Origin};
+use crate::entry::Entry;
+use crate::model::Stage;
+use crate::scenario::{Effect, Menu, Word};
+use crate::subject::Subject;
+
+/// The std mutexes here are written during the race and read only after it.
+pub(super) struct Shared<S> {
+    pub(super) subject: S,
+    pub(super) elsewhere: Option<S>,
+    pub(super) stage: Arc<dyn Stage>,
+    pub(super) answers: Option<Mutex<Vec<Vec<Answer>>>>,
+    pub(super) held: Mutex<Vec<usize>>,
+}
+
+struct Holding<'a, S: Subject> {
+    held: S::Held<'a>,
+    entry: EntryNo,
+    /// The word that gives it back.
+    release: Word,
+}
+
+pub(super) struct Actor<'a, S: Subject> {
+    shared: &'a Shared<S>,
+    /// Which script it runs. The main thread runs none.
+    index: Option<usize>,
+    /// Newest last, with a gap for each call that got nothing.
+    holdings: Vec<Option<Holding<'a, S>>>,
+    last_requited: Option<EntryNo>,
+}
+
+impl<'a, S: Subject> Actor<'a, S> {
+    pub(super) fn new(shared: &'a Shared<S>, index: Option<usize>) -> Self {
+        Self { shared, index, holdings: Vec::new(), last_requited: None }
+    }
+
+    /// Runs one of the menu's scripts.
+    pub(super) fn perform(mut self, whole: &Menu) {
+        let (stage, mut menu) = (&self.shared.stage, whole);
+        loop {
+            self.last_requited = self.last_requited.filter(|_| menu.borrows);
+            if matches!(*menu.options, [None]) {
+                break;
+            }
+            stage.forget(&|| self.print(whole, Some(menu)));
+            let Some((word, rest)) =
+                &menu.options[usize::from(stage.pick(menu.options.len() as u8))]
+            else {
+                break;
+            };
+            menu = rest;
+            self.say(*word);
+        }
+        self.holdings.retain(Option::is_some);
+        stage.forget(&|| self.print(whole, None));
+        stage.stand_by();
+        self.give_up_everything();
+    }
+
+    /// Everything that the thread's future depends on, between two calls.
+    fn print(&self, whole: &Menu, rest: Option<&Menu>) -> Option<Value> {
+        let context = engine::current().context()?;
+        print::of(|shape| {
+            rest.map(|menu| (menu.id, self.last_requited)).hash(shape);
+            match rest {
+                Some(_) => context.print_locals(shape),
+                None => context.print_destructors(shape),
+            }
+            for holding in &self.holdings {
+                holding.as_ref().map(|holding| (holding.entry, holding.release)).hash(shape);
+                if holding.as_ref().is_some_and(|holding| !S::identify(&holding.held, shape)) {
+                    print::opaque();
+                }
+            }
+            if let (Some(answers), Some(index)) = (&self.shared.answers, self.index) {
+                (whole.id, &answers.lock().unwrap()[index]).hash(shape);
+            }
+        })
+    }
+
+    pub(super) fn give_up_everything(&mut self) {
+        while let Some(newest) = self.holdings.last() {
+            self.say(newest.as_ref().map_or(Word::Requite, |holding| holding.release));
+        }
+    }
+
+    /// Makes one call, unless it is skipped.
+    pub(super) fn say(&mut self, word: Word) -> Option<Answer> {
+        let stage = &self.shared.stage;
+        let given = match word.effect() {
+            Effect::GivesUp => Some(self.holdings.pop().flatten()?),
+            _ => None,
+        };
+        let new = (word == Word::Add).then(|| Entry::new(stage, Origin::Added));
+        let entry = given.as_ref().map(|given| given.entry).or(new.as_ref().map(Entry::number));
+        let call = Call { word, entry };
+
+        stage.between_calls();
+        stage.report(Event::Invoke(call));
+        // The engine ends the run at any panic but a driver's, which the caller survives.
+        let made = catch_unwind(AssertUnwindSafe(|| self.call(word, given.map(|g| g.held), new)));
+        let (taken, answer) = match made.unwrap_or_else(|_| Err(unless_panicking(Answer::Failed))) {
+            Ok(held) => {
+                let entry = S::entry(&held).number();
+                let release = if word == Word::Reserve { Word::Unreserve } else { Word::Requite };
+                (Some(Holding { held, entry, release }), Answer::Lent(entry))
+            }
+            Err(answer) => (None, answer),
+        };
+        stage.report(Event::Return(call, answer));
+
+        if let Some(taken) = &taken {
+            S::entry(&taken.held).touch();
+        }
+        if word.takes() {
+            self.holdings.push(taken);
+        }
+        self.note(call, answer);
+        Some(answer)
+    }
+
+    fn note(&mut self, call: Call, answer: Answer) {
+        if call.word == Word::Requite {
+            self.last_requited = call.entry;
+        } else if call.word.is_borrow()
+            && let Some(wanted) = self.last_requited.take().filter(|&e| answer != Answer::Lent(e))
+        {
+            self.shared.stage.report(Event::Missed(wanted));
+        }
+        let Some(index) = self.index else { return };
+        self.shared.held.lock().unwrap()[index] = self.holdings.iter().flatten().count();
+        if let Some(answers) = &self.shared.answers {
+            answers.lock().unwrap()[index].push(answer);
+        }
+    }
+
+    /// What the call got, or else how it ended.
+    fn call(
+        &self,
+        word: Word,
+        given: Option<S::Held<'a>>,
+        new: Option<Entry>,
+    ) -> Result<S::Held<'a>, Answer> {
+        let subject = &self.shared.subject;
+        match (word, given, new) {
+            (Word::Reserve, ..) => return subject.reserve().ok_or(Answer::Empty),
+            (Word::Requite, Some(held), _) => subject.requite(held),
+            (Word::Unreserve, Some(held), _) => subject.unreserve(held),
+            (Word::Remove, Some(held), _) => subject.remove(held),
+            (Word::Add, _, Some(entry)) => subject.add(entry).map_err(|_| Answer::Closed)?,
+            (Word::Close, ..) => subject.close(),
+            (Word::Evict, ..) => subject.evict(),
+            (Word::Elsewhere, ..) => self.visit_elsewhere(),
+            (Word::Extra(extra), given, _) => {
+                return subject.extra(extra.name, given).ok_or(Answer::Done);
+            }
+            (borrow, ..) => return self.borrow(subject, borrow),
+        }
+        Err(Answer::Done)
+    }
+
+    fn borrow(&self, subject: &'a S, word: Word) -> Result<S::Held<'a>, Answer> {
+        Ok(match word {
+            Word::Borrow => subject.borrow()?,
+            Word::TryBorrow => subject.try_borrow()?,
+            Word::BorrowTimeout => subject.borrow_timeout(self.shared.stage.timeout())?,
+            _ => self
+                .drive(subject.borrow_async(), word == Word::BorrowCancel)
+                .ok_or(Answer::Cancelled)??,
+        })
+    }
+
+    /// The second bag has an entry for each thread, so this never waits.
+    fn visit_elsewhere(&self) {
+        let other = self.shared.elsewhere.as_ref().expect("the cast has a second bag");
+        let Some(Ok(held)) = super::probing_borrow::<S>().map(|word| self.borrow(other, word))
+        else {
+            return;
+        };
+        other.requite(held);
+    }
+
+    /// Runs a future on this thread. An executor may poll it for no reason, and if `cancels` is
+    /// set, may drop it while it sleeps or just after it is woken.
+    fn drive<T>(&self, future: impl Future<Output = T>, cancels: bool) -> Option<T> {
+        let (stage, me, mut future) = (&self.shared.stage, thread::current(), pin!(future));
+        let waker = me.waker();
+        let timer = if cancels { Timer::Maybe(stage.timeout()) } else { Timer::Never };
+        loop {
+            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return Some(output);
+            }
+            match me
+                .bells()
+                .wait(Wait { bell: Bell::Park, timer, spurious: true }, Location::caller())
+            {
+                Waking::Expired => return None,
+                Waking::Rung if cancels && stage.choose(2) == 1 => return None,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Passes a real panic on, for an engine that has not stopped the run at it.
+fn unless_panicking<T>(value: T) -> T {
+    if crate::engines::panics::is_recorded() {
+        std::panic::resume_unwind(Box::new(()));
+    }
+    value
+}

@@ -1,0 +1,27 @@
+//! The shipped bag as a subject, and the gate that it must pass.
+
+#![forbid(unsafe_code)]
+
+mod bag;
+
+use bagcheck::Witness::{Served, StaleId};
+use bagcheck::{EngineKind, Suite};
+
+pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
+
+/// Everything that ships, with its scenarios.
+pub fn suites() -> Vec<Suite> {
+    let bag = Suite::new(BAG).native(NATIVE_BAG).threads(3, 4).scenario(
+        "stale_id_vs_reused_slot",
+        1,
+        "try_borrow remove add | reserve_first unreserve",
+        &[StaleId],
+    );
+    let asymmetric = Suite::new(ASYMMETRIC_BAG).engines(&[EngineKind::Explore]).scenario(
+        "calm_returns_and_ends_again",
+        1,
+        "try_borrow requite try_borrow requite | borrow requite borrow",
+        &[Served],
+    );
+    vec![bag, asymmetric]
+}
