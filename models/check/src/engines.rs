@@ -31,6 +31,7 @@ use crate::verdict::{Error, Report, Stop};
     Deserialize,
     strum::Display,
     strum::EnumString,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -62,7 +63,7 @@ pub enum Engine {
 }
 
 /// The name of an [`Engine`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[allow(missing_docs)]
 pub enum EngineKind {

@@ -1,27 +1,35 @@
 //! Decides which scenarios a subject goes through on which engines, and runs them.
 
+mod audit;
 mod pairs;
+mod record;
 mod runner;
 mod standard;
 mod tests;
 
 use std::fmt;
+use std::path::Path;
+use std::time::Duration;
 
 use itertools::Itertools;
 
+pub use audit::{Audit, Finding, audit};
+pub use record::{JobRecord, RunRecord};
+pub(crate) use runner::exit_code;
 pub use runner::{Finished, run_all};
 pub use standard::{Case, STANDARD};
 pub use tests::run_as_tests;
 
 use crate::contract::{Witness, Witnesses};
 use crate::engines::{Engine, EngineKind, Limits, Memory, Scheduler};
+use crate::report::Saved;
 use crate::scenario::{Family, Plan, Scenario, Word};
 use crate::subject::{Adapter, Progress, Supply};
 use crate::verdict::{Error, Report, Verdict};
 
 /// How much to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
 pub enum Profile {
     /// What a pull request can wait for.
     Default,
@@ -33,6 +41,18 @@ pub enum Profile {
     Shuttle,
 }
 
+impl Profile {
+    /// What the whole profile may spend before its verdict is `incomplete`.
+    pub fn limits(self) -> Limits {
+        match self {
+            Self::Deep => {
+                Limits { time: Duration::from_secs(20 * 60), memory: 12 << 30, ..Limits::default() }
+            }
+            _ => Limits::default(),
+        }
+    }
+}
+
 /// One plan, for one subject, on one engine.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -40,6 +60,8 @@ pub struct Job {
     pub case: String,
     /// What is checked.
     pub subject: Adapter,
+    /// The build of it that runs if the engine is real threads.
+    pub native: Adapter,
     /// What the threads do.
     pub plan: Plan,
     /// What runs them.
@@ -54,7 +76,9 @@ impl Job {
         if matches!(self.plan, Plan::All(_)) && self.engine.kind() != EngineKind::Explore {
             return Err(Error::Unsupported("only explore can run a whole family".into()));
         }
-        let mut report = self.engine.run(&self.subject.model(&self.plan, false), limits)?;
+        let subject =
+            if self.engine.kind() == EngineKind::Native { self.native } else { self.subject };
+        let mut report = self.engine.run(&subject.model(&self.plan, false), limits)?;
         let missing = self.witnesses.minus(report.witnesses);
         if report.verdict.is_green() && missing != Witnesses::NONE {
             report.verdict = Verdict::Incomplete;
@@ -79,6 +103,7 @@ pub struct Suite {
     /// The build of it to run on real threads.
     pub native: Adapter,
     cases: Vec<Case>,
+    regressions: Vec<(String, Scenario, Memory)>,
     engines: Vec<EngineKind>,
     /// The most threads in a generated scenario, and in a standard one, in the default profile.
     threads: (usize, usize),
@@ -92,7 +117,14 @@ impl Suite {
     pub fn new(subject: Adapter) -> Self {
         let engines =
             vec![EngineKind::Explore, EngineKind::Loom, EngineKind::Shuttle, EngineKind::Native];
-        Self { subject, native: subject, cases: STANDARD.to_vec(), engines, threads: (2, 3) }
+        Self {
+            subject,
+            native: subject,
+            cases: STANDARD.to_vec(),
+            regressions: Vec::new(),
+            engines,
+            threads: (2, 3),
+        }
     }
 
     /// Adds a scenario of your own. `witnesses` must be seen in it.
@@ -137,6 +169,25 @@ impl Suite {
         self.cases.push(case);
     }
 
+    /// Makes a regression test of each saved counterexample of this subject in `folder`.
+    ///
+    /// The test exhausts the saved scenario, so it does not depend on the saved schedule.
+    ///
+    /// # Panics
+    /// If the folder, or a `.json` file in it, cannot be read.
+    #[track_caller]
+    pub fn regressions(mut self, folder: impl AsRef<Path>) -> Self {
+        let saved = Saved::all_in(folder.as_ref()).unwrap_or_else(|error| panic!("{error}"));
+        for (name, saved) in
+            saved.into_iter().filter(|(_, saved)| saved.subject == self.subject.name)
+        {
+            let scenario = self.subject.scenario(&saved.scenario, saved.entries);
+            let scenario = scenario.unwrap_or_else(|error| panic!("in {name}: {error}"));
+            self.regressions.push((format!("regression_{name}"), scenario, saved.memory));
+        }
+        self
+    }
+
     /// How many threads the default profile exhausts in generated and in standard scenarios. The
     /// deep profile goes one further. A subject with few states can afford `(3, 4)`.
     pub fn threads(self, generated: usize, standard: usize) -> Self {
@@ -178,17 +229,13 @@ impl Suite {
             let words = Scenario::parse(case.text, 0, &Word::stock().collect_vec()).ok();
             let missing =
                 words.iter().flat_map(Scenario::words).filter(|&word| !self.subject.has(word));
-            Some(missing.map(|word| format!("`{word}`")).join(", "))
-                .filter(|words| !words.is_empty())
+            missing.max().map_or("`add` or `close`".into(), |word| format!("`{word}`"))
         };
-        let scenarios =
-            self.cases.iter().filter(|case| self.scenario_of(case).is_none()).map(|case| {
-                format!(
-                    "{}: needs {}",
-                    case.name,
-                    lacking(case).unwrap_or("`add` or `close`".into())
-                )
-            });
+        let skipped = self.cases.iter().filter(|case| self.scenario_of(case).is_none());
+        let by_need = skipped.into_group_map_by(|case| lacking(case));
+        let scenarios = by_need.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(word, cases)| {
+            format!("it has no {word}: {}", cases.iter().map(|case| case.name).join(", "))
+        });
         let properties = [
             (!promises.linearizable || supply != Supply::Given, "not-linearizable: not promised"),
             (promises.lost_races.is_none(), "starvation: no bound on lost races is promised"),
@@ -221,7 +268,12 @@ impl Suite {
                 self.job(&name, scenario, engine, self.standard_witnesses(witnesses))
             },
         );
-        let jobs = self.generated(profile).into_iter().chain(named).chain(pairs);
+        let regressions = self.regressions.iter().filter(|_| profile == Profile::Default).map(
+            |(name, scenario, memory)| {
+                self.job(name, scenario.clone(), Engine::Explore(*memory), Witnesses::NONE)
+            },
+        );
+        let jobs = self.generated(profile).into_iter().chain(named).chain(pairs).chain(regressions);
         jobs.filter(|job| self.engines.contains(&job.engine.kind())).collect()
     }
 
@@ -229,13 +281,19 @@ impl Suite {
         wanted.intersection(self.subject.witnesses)
     }
 
-    fn job(&self, case: &str, plan: impl Into<Plan>, engine: Engine, witnesses: Witnesses) -> Job {
+    /// A job for this subject.
+    pub fn job(
+        &self,
+        case: &str,
+        plan: impl Into<Plan>,
+        engine: Engine,
+        witnesses: Witnesses,
+    ) -> Job {
         // Real threads cannot be seen to sleep, and cannot be made to race.
-        let (subject, witnesses) = match engine {
-            Engine::Native { .. } => (self.native, Witnesses::NONE),
-            _ => (self.subject, witnesses),
-        };
-        Job { case: case.into(), subject, plan: plan.into(), engine, witnesses }
+        let witnesses =
+            if engine.kind() == EngineKind::Native { Witnesses::NONE } else { witnesses };
+        let (subject, native) = (self.subject, self.native);
+        Job { case: case.into(), subject, native, plan: plan.into(), engine, witnesses }
     }
 
     fn engines_for(&self, case: &Case, threads: usize, profile: Profile) -> Vec<Engine> {

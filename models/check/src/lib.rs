@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cli;
 pub mod contract;
 pub mod explore;
 pub mod gate;

@@ -1,10 +1,27 @@
-//! Results, for people.
+//! Turns a failure into something that a person can act on.
+//!
+//! A failed [`Job`](crate::Job) is shrunk to a [`Counterexample`]. Its [`Trace`] can be printed,
+//! drawn as a page, and [`Saved`] for replay.
 
-use std::panic::Location;
-use std::path::Path;
+mod board;
+mod counterexample;
+mod files;
+pub mod html;
+mod objects;
+mod race;
+mod saved;
+mod shrink;
+mod source;
+mod text;
+mod trace;
 
-/// A place in the source as `file.rs:line`.
-pub(crate) fn short_site(site: &Location) -> String {
-    let file = Path::new(site.file()).file_name().unwrap_or_default().to_string_lossy();
-    format!("{file}:{}", site.line())
-}
+pub use board::{Board, EntryView, ThreadState};
+pub use counterexample::{Cause, Counterexample};
+pub use files::FileError;
+pub(crate) use files::{check_writable, read_versioned, write};
+pub use race::Race;
+pub use saved::{Replayed, Saved};
+pub use source::Place;
+pub(crate) use source::{locate, short_site};
+pub(crate) use text::plain;
+pub use trace::{Column, Row, RowKind, Trace};

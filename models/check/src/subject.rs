@@ -184,6 +184,11 @@ pub trait Subject: Sized + Send + Sync + 'static {
     fn invariant(&self, held: usize) -> Result<(), String> {
         Ok(())
     }
+
+    /// A word for a value of the atomic that traces call `object`, such as "free" for 1.
+    fn describe(object: &str, value: u64) -> Option<String> {
+        None
+    }
 }
 
 #[track_caller]
@@ -204,6 +209,7 @@ pub struct Adapter {
     pub supply: Supply,
     /// See [`Subject::WITNESSES`].
     pub witnesses: Witnesses,
+    pub(crate) describe: fn(&str, u64) -> Option<String>,
     main: fn(&harness::Cast, &Arc<dyn crate::model::Stage>),
 }
 
@@ -216,6 +222,7 @@ impl Adapter {
             promises: S::PROMISES,
             supply: S::SUPPLY,
             witnesses: S::WITNESSES,
+            describe: S::describe,
             main: harness::main::<S>,
         }
     }

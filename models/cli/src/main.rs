@@ -1,26 +1,43 @@
-//! The `bagcheck` command.
+//! The `bagcheck` command, for the shipped bag and the gallery.
 
-use bagcheck::{Limits, Profile};
+#![forbid(unsafe_code)]
 
-fn main() {
-    let args: Vec<String> = std::env::args().collect();
-    let profile: Profile = args.get(1).map_or(Profile::Default, |p| p.parse().unwrap());
-    let jobs: Vec<_> = bagcheck_suite::suites()
-        .iter()
-        .flat_map(|s| s.jobs(profile))
-        .filter(|j| args.get(2).is_none_or(|f| j.to_string().contains(f)))
-        .collect();
-    bagcheck::gate::run_all(&jobs, &Limits::default(), |f| match &f.result {
-        Ok(r) => println!(
-            "{:.2} {} {} {} {} {} {:?}",
-            r.seconds,
-            f.job,
-            r.verdict,
-            r.states,
-            r.executions,
-            if r.verdict.is_green() { "" } else { &r.scope },
-            r.violation
-        ),
-        Err(e) => println!("9999 {} {e}", f.job),
-    });
+use std::process::ExitCode;
+
+use bagcheck::cli::{self, Args, CheckArgs, Workbench};
+use clap::{Parser, Subcommand};
+
+/// Checks a pool's interleavings. With no command, runs the gate on the shipped bag.
+#[derive(Parser)]
+#[command(name = "bagcheck", version, args_conflicts_with_subcommands = true, after_help = Args::EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    check: CheckArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Workbench(cli::Command),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, check } = Arguments::parse();
+    let workbench = Workbench {
+        suites: bagcheck_suite::suites(),
+        others: bagcheck_gallery::subjects(),
+        command: own_command(),
+    };
+    cli::exit_with(match command {
+        None => workbench.run(cli::Command::Check(check)),
+        Some(Command::Workbench(command)) => workbench.run(command),
+    })
+}
+
+/// What the user typed to get here. Under `cargo run`, that is the path of the built program.
+fn own_command() -> String {
+    let program = std::env::args_os().next().unwrap_or("bagcheck".into());
+    cli::quote(&program.to_string_lossy()).into()
 }

@@ -147,6 +147,18 @@ macro_rules! adapter {
                     self.reserve_by(first)
                 }
 
+                fn describe(object: &str, value: u64) -> Option<String> {
+                    let state = ["vacant", "free", "in-use", "reserved"][value as usize % 4];
+                    match (object, value / 4) {
+                        ("word", 0) => Some(state.into()),
+                        ("word", generation) => Some(format!("{state}.{generation}")),
+                        ("signal", _) => {
+                            ["lowered", "raised", "calm"].get(value as usize).map(|&s| s.into())
+                        }
+                        _ => None,
+                    }
+                }
+
                 fn invariant(&self, held: usize) -> Result<(), String> {
                     let counts = self.bag.counts();
                     if counts.in_use + counts.reserved == held {

@@ -10,7 +10,7 @@ use super::op::{Op, Seen, Step};
 use super::perform::Readiness;
 use super::rehearsal::Rehearsal;
 use super::state::{Act, State, World};
-use super::step::Move;
+use super::step::{Move, Threads};
 use super::{Halt, supervise};
 use crate::contract::{Property, Violation};
 use crate::engines::{Limits, Memory};
@@ -40,6 +40,8 @@ pub struct Record {
     pub thread: ThreadNo,
     /// What it was.
     pub step: Step,
+    /// Whether the thread has only come to it, and is asleep or locked out there.
+    pub is_blocked: bool,
     /// What the thread learnt, unless the operation broke the contract.
     pub seen: Option<Seen>,
     /// Its number within the race, from 1. Zero is before or after.
@@ -69,6 +71,7 @@ impl Recorder {
         self.records.push(Record {
             thread,
             step: *step,
+            is_blocked: false,
             seen,
             operation: if in_race { state.core.operations } else { 0 },
             met: is_weak.then_some(state.weak.met.operation),
@@ -182,6 +185,12 @@ fn follow(rehearsal: &mut Rehearsal, schedule: &Schedule, left: &mut u64) -> Res
             choices.next_if(|_| chosen.made > 0);
         }
     }
+    for thread in rehearsal.state.core.active.iter() {
+        let wants_lock = matches!(rehearsal.real.pending(&rehearsal.state, thread).op, Op::Lock(_));
+        if wants_lock && rehearsal.readiness(thread) == Readiness::Blocked {
+            note_blocked(rehearsal, thread);
+        }
+    }
     Ok(true)
 }
 
@@ -189,7 +198,19 @@ fn operate(rehearsal: &mut Rehearsal, chosen: &mut Move) -> Result<(), Halt> {
     rehearsal.real.recorder.iter_mut().for_each(|recorder| recorder.choices_noted = 0);
     let mut performer = rehearsal.performer(chosen);
     performer.operate(&performer.pending())?;
-    performer.finish(&performer.pending().op)
+    let next = performer.pending();
+    let finished = performer.finish(&next.op);
+    if rehearsal.state.thread(chosen.thread).asleep {
+        note_blocked(rehearsal, chosen.thread);
+    }
+    finished
+}
+
+fn note_blocked(rehearsal: &mut Rehearsal, thread: ThreadNo) {
+    let step = rehearsal.real.pending(&rehearsal.state, thread);
+    let (seen, operation, met, is_stale, latest) = Default::default();
+    let record = Record { thread, step, is_blocked: true, seen, operation, met, is_stale, latest };
+    rehearsal.real.recorder.iter_mut().for_each(|recorder| recorder.records.push(record));
 }
 
 /// Runs one thread alone, unrecorded, for as long as the search would before calling it a spin.
@@ -197,7 +218,7 @@ fn spin(rehearsal: &mut Rehearsal, thread: ThreadNo) -> Result<(), Halt> {
     let recorder = rehearsal.real.recorder.take();
     rehearsal.state.collapse();
     let mut still_spins = || {
-        let op = super::step::Threads::pending(&rehearsal.real, &rehearsal.state, thread).op;
+        let op = rehearsal.real.pending(&rehearsal.state, thread).op;
         rehearsal.readiness(thread) == Readiness::Ready
             && !matches!(op, Op::Report(_))
             && operate(rehearsal, &mut Move::first(thread)).is_ok()

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::op::{Op, Step};
 
 /// A way of making the search smaller or faster without changing what it finds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, clap::ValueEnum)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reduction {
     /// Do not go on from a state that has been seen. Without it, a spin loop never ends.
     Cache,

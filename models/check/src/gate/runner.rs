@@ -61,3 +61,9 @@ pub fn run_all(
     finished.extend(smallest_first.map(|index| run(index, limits.workers)));
     finished.into_iter().sorted_by_key(|&(index, _)| index).map(|(_, finished)| finished).collect()
 }
+
+/// The exit code of a run that has any job that is not green: a failure outranks an error, and an
+/// error outranks `incomplete`.
+pub(crate) fn exit_code(finished: &[Finished]) -> Option<u8> {
+    finished.iter().map(Finished::exit_code).filter(|&code| code != 0).min()
+}

@@ -1,0 +1,148 @@
+//! The `bagcheck` command, for any set of subjects. A user's own test target gets it too, through
+//! [`run_as_tests`](crate::run_as_tests).
+
+mod args;
+mod audit;
+mod check;
+mod console;
+mod list;
+mod replay;
+mod run;
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Parser;
+use itertools::Itertools;
+
+pub use args::{Args, CheckArgs, Command};
+pub use console::{print, quote};
+
+use crate::gate::Suite;
+use crate::report::{Cause, plain};
+use crate::subject::Adapter;
+
+/// The subjects that the command knows.
+pub struct Workbench {
+    /// Those that the gate runs. The first is the default subject.
+    pub suites: Vec<Suite>,
+    /// Those that run only when they are named.
+    pub others: Vec<Adapter>,
+    /// What a user types to get here, for the commands that reports give them to paste.
+    pub command: String,
+}
+
+/// Prints an error that has no verdict, and returns its exit code.
+pub fn exit_with(result: Result<u8>) -> ExitCode {
+    ExitCode::from(result.unwrap_or_else(|error| {
+        console::eprint(&format!("error: {error:#}\n"));
+        2
+    }))
+}
+
+impl Workbench {
+    /// Parses the arguments, of which the first is the program's name, and runs them.
+    pub fn main(&self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+        let Args { command, check } = Args::parse_from(arguments);
+        exit_with(self.run(command.unwrap_or(Command::Check(check))))
+    }
+
+    /// Runs one command, and returns its exit code.
+    pub fn run(&self, command: Command) -> Result<u8> {
+        match command {
+            Command::Check(args) => check::check(self, &args),
+            Command::Run(args) => run::run(self, &args),
+            Command::Replay(args) => replay::replay(self, &args),
+            Command::Audit(args) => audit::audit(self, &args),
+            Command::List(args) => list::list(self, &args),
+        }
+    }
+
+    fn subjects(&self) -> impl Iterator<Item = &Adapter> {
+        self.suites.iter().map(|suite| &suite.subject).chain(&self.others)
+    }
+
+    /// The suite of the subject with this name, or of the default subject.
+    fn suite(&self, name: Option<&str>) -> Result<Suite> {
+        let bare = |name: &str| name.trim().to_lowercase().replace('_', "-");
+        let is_named = |subject: &Adapter| name.is_none_or(|name| bare(name) == bare(subject.name));
+        let gated = self.suites.iter().find(|suite| is_named(&suite.subject)).cloned();
+        gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(|| {
+            let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
+            let likeness = |subject: &&Adapter| (strsim::jaro_winkler(subject.name, &bare(&name)) * 1e6) as u32;
+            let nearest = self.subjects().max_by_key(likeness).map_or("", |subject| subject.name);
+            anyhow!("there is no subject `{name}`; did you mean `{nearest}`? `{} list` names them all", self.command)
+        })
+    }
+
+    /// The suite of the named subject, or all that the gate runs.
+    fn chosen(&self, name: Option<&str>) -> Result<Vec<Suite>> {
+        name.map_or(Ok(self.suites.clone()), |name| Ok(vec![self.suite(Some(name))?]))
+    }
+
+    /// Saves a cause's counterexample in `folder`, and returns its report.
+    pub(crate) fn tell(&self, cause: &Cause, folder: &Path) -> String {
+        const NAMED: usize = 4;
+        let mut text = match &cause.counterexample {
+            Some(counterexample) => counterexample.to_string(),
+            None => format!(
+                "{}\n\nexplore did not find this failure, so there is no trace.\n",
+                plain(&cause.violation.to_string())
+            ),
+        };
+        if cause.jobs.len() > 1 {
+            let more = cause.jobs.len().saturating_sub(NAMED);
+            let names = cause
+                .jobs
+                .iter()
+                .take(NAMED)
+                .map(|job| plain(job))
+                .chain((more > 0).then(|| format!("and {more} more")));
+            let _ = writeln!(
+                text,
+                "\n{} checks fail in this way:\n  {}",
+                cause.jobs.len(),
+                names.format("\n  ")
+            );
+        }
+        let _ =
+            match cause.counterexample.as_ref().map(|counterexample| counterexample.save(folder)) {
+                Some(Ok(path)) => writeln!(
+                    text,
+                    "\nTo replay it:\n  {} replay {}",
+                    self.command,
+                    quote(&path.to_string_lossy())
+                ),
+                Some(Err(error)) => writeln!(text, "\nIt could not be saved: {error}"),
+                None => Ok(()),
+            };
+        text
+    }
+}
+
+const FOLDER_VARIABLE: &str = "BAGCHECK_OUT";
+const DEFAULT_FOLDER: &str = "bagcheck-failures";
+
+/// Where counterexamples go when no `--out` can be given.
+pub(crate) fn default_folder() -> PathBuf {
+    std::env::var_os(FOLDER_VARIABLE).map_or(DEFAULT_FOLDER.into(), PathBuf::from)
+}
+
+/// Says what a subject is not checked for, if anything.
+pub(crate) fn skipped(suite: &Suite) -> String {
+    let lines = suite.skipped().into_iter().map(|line| {
+        textwrap::fill(
+            &line,
+            textwrap::Options::new(80).initial_indent("  ").subsequent_indent("    "),
+        ) + "\n"
+    });
+    let lines: String = lines.collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("Not checked for {}:\n{lines}\n", plain(suite.subject.name))
+    }
+}

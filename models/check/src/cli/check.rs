@@ -1,0 +1,145 @@
+//! `bagcheck check`: the gate.
+
+use std::fmt::Write;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use super::console::{self, count};
+use super::{CheckArgs, Workbench};
+use crate::gate::{self, Finished, Job, JobRecord, RunRecord};
+use crate::report::{self, Cause, plain};
+use crate::scenario::Plan;
+use crate::verdict::Verdict;
+
+pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
+    let suites = workbench.chosen(args.subject.as_deref())?;
+    let is_wanted = |name: &str| {
+        let is_subject =
+            args.subject.is_none() || name.starts_with(&format!("{}::", suites[0].subject.name));
+        let is_engine = args.engine.is_none_or(|engine| name.contains(&format!("::{engine}")));
+        let is_named = args
+            .filter
+            .as_ref()
+            .is_none_or(|text| name.to_lowercase().contains(&text.trim().to_lowercase()));
+        is_subject && is_engine && is_named
+    };
+    let jobs = suites.iter().flat_map(|suite| suite.jobs(args.profile));
+    let jobs = jobs.filter(|job| is_wanted(&job.to_string())).collect_vec();
+    ensure!(!jobs.is_empty(), "no check of the {} profile matches those options", args.profile);
+    let mut baseline = args
+        .baseline
+        .as_deref()
+        .map(RunRecord::read)
+        .transpose()?
+        .map_or(Vec::new(), |record| record.jobs);
+    baseline.retain(|job| is_wanted(&job.name));
+    ensure!(
+        args.baseline.is_none() || !baseline.is_empty(),
+        "the baseline has no check that matches those options"
+    );
+    args.record.iter().try_for_each(|path| report::check_writable(path))?;
+    args.output.prepare()?;
+
+    let (limits, start) = (args.budget.limits(args.profile), Instant::now());
+    let bar = console::progress(Some(jobs.len()), &limits);
+    let finished = gate::run_all(&jobs, &limits, |one| {
+        bar.set_message(plain(&one.job.case));
+        bar.inc(1);
+    });
+    let record = RunRecord::new(&finished, start.elapsed().as_secs_f64());
+    bar.set_message("shrinking");
+    let causes = Cause::group(&finished, &limits);
+    bar.finish_and_clear();
+
+    for suite in &suites {
+        let rows = finished
+            .iter()
+            .zip(&record.jobs)
+            .filter(|(one, _)| one.job.subject.name == suite.subject.name);
+        let rows = rows.map(|(one, record)| row(one, record)).collect_vec();
+        if !rows.is_empty() {
+            let header = ["scenario", "engine", "verdict", "executions", "states", "time"];
+            let table = console::table(header, 3, rows);
+            args.output.say(&format!(
+                "Subject: {}\n{table}\n{}",
+                plain(suite.subject.name),
+                super::skipped(suite)
+            ));
+        }
+    }
+    args.output.tell(workbench, &causes)?;
+    let losses = record.losses(&baseline);
+    args.output.say(&summary(&finished, &record, &losses));
+    if args.output.json {
+        console::print(&record.to_json());
+    }
+    args.record.iter().try_for_each(|path| report::write(path, &record.to_json()))?;
+    Ok(gate::exit_code(&finished).unwrap_or(u8::from(!losses.is_empty())))
+}
+
+fn row(Finished { job, result }: &Finished, record: &JobRecord) -> [String; 6] {
+    let verdict = if result.is_err() { "ERROR".into() } else { record.verdict.to_string() };
+    let verdict = if record.verdict.is_green() { verdict } else { verdict.to_uppercase() };
+    let bound = record
+        .depth
+        .filter(|_| record.verdict == Verdict::Bounded)
+        .map(|bound| format!(" bound {bound}"));
+    let engine = format!("{}{}", job.engine, bound.unwrap_or_default());
+    let states = if record.states == 0 { String::new() } else { count(record.states) };
+    [
+        job.case.clone(),
+        engine,
+        verdict,
+        count(record.executions),
+        states,
+        format!("{:.2}s", record.seconds),
+    ]
+}
+
+fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> String {
+    let mut text = String::new();
+    let open = record.jobs.iter().filter(|job| job.verdict == Verdict::Incomplete);
+    for (detail, jobs) in
+        open.into_group_map_by(|job| &job.detail).into_iter().sorted_by_key(|group| group.0)
+    {
+        let others =
+            if jobs.len() > 1 { format!(" and {} more", jobs.len() - 1) } else { String::new() };
+        let _ =
+            writeln!(text, "No verdict for {}{others}: {}\n", plain(&jobs[0].name), plain(detail));
+    }
+    if !losses.is_empty() {
+        let _ = writeln!(
+            text,
+            "Lost since the baseline:\n  {}\n",
+            losses.iter().map(|loss| plain(loss)).format("\n  ")
+        );
+    }
+
+    let families = finished.iter().filter(|one| matches!(one.job.plan, Plan::All(_)));
+    let key = |job: &Job| (job.subject.name, job.engine.to_string(), job.plan.threads());
+    for ((subject, engine, threads), group) in
+        &families.sorted_by_key(|one| key(&one.job)).chunk_by(|one| key(&one.job))
+    {
+        let exhausted =
+            group.filter(|one| one.exit_code() == 0).map(|one| one.job.plan.scenarios());
+        if let scenarios @ 1.. = exhausted.sum::<u64>() {
+            let (subject, scenarios) = (plain(subject), count(scenarios));
+            let _ = writeln!(
+                text,
+                "{subject}: {engine} exhausted {scenarios} generated scenarios of up to {threads} threads"
+            );
+        }
+    }
+    let verdicts = record.jobs.iter().map(|job| job.verdict).counts().into_iter().sorted().rev();
+    let verdicts = verdicts.map(|(verdict, jobs)| format!("{jobs} {verdict}")).join(", ");
+    let colour = if record.verdict.is_green() && losses.is_empty() { "PASS" } else { "NOT A PASS" };
+    let _ = writeln!(
+        text,
+        "{colour}: {} checks in {:.1} s: {verdicts}",
+        record.jobs.len(),
+        record.seconds
+    );
+    text
+}

@@ -1,0 +1,111 @@
+//! The terminal: output that survives a closed pipe, a progress bar, tables, and Ctrl-C.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::Result;
+use comfy_table::{CellAlignment, Table};
+use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
+
+use super::Workbench;
+use super::args::Output;
+use crate::engines::Limits;
+use crate::report::{self, Cause, html, plain};
+
+/// Writes to standard output. A reader that has gone away changes no exit code.
+pub fn print(text: &str) {
+    if let Err(error) = std::io::stdout().write_all(text.as_bytes())
+        && error.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        eprint(&format!("error: cannot write the output: {error}\n"));
+        std::process::exit(2);
+    }
+}
+
+pub(super) fn eprint(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// Makes text one word of a shell command.
+pub fn quote(text: &str) -> Cow<'_, str> {
+    shlex::try_quote(text).unwrap_or_default()
+}
+
+/// A bar on standard error, if that is a terminal. From now on, Ctrl-C clears it and exits.
+pub(super) fn progress(jobs: Option<usize>, limits: &Limits) -> ProgressBar {
+    let explored = Arc::clone(&limits.progress);
+    let template = match jobs {
+        Some(_) => {
+            "{elapsed:>3} [{bar:24}] {pos}/{len} checks, {explored} states and runs  {wide_msg}"
+        }
+        None => "{elapsed:>3} {spinner} {explored} states and runs",
+    };
+    let write_count = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = write!(out, "{}", HumanCount(explored.load(Relaxed)));
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::new(jobs.unwrap_or(0) as u64);
+    bar.set_style(style.progress_chars("=> ").with_key("explored", write_count));
+    bar.enable_steady_tick(Duration::from_millis(120));
+    let interrupted = bar.clone();
+    let _ = ctrlc::set_handler(move || {
+        interrupted.finish_and_clear();
+        eprint("interrupted, so there is no verdict\n");
+        std::process::exit(130);
+    });
+    bar
+}
+
+/// Rows under a header, with the columns from `numbers_from` on aligned right.
+pub(super) fn table<const N: usize>(
+    header: [&str; N],
+    numbers_from: usize,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 1));
+        if index >= numbers_from {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt() + "\n"
+}
+
+pub(super) fn count(number: u64) -> String {
+    HumanCount(number).to_string()
+}
+
+impl Output {
+    /// Refuses, before any work is done, a page that could not be written.
+    pub(super) fn prepare(&self) -> Result<()> {
+        Ok(self.html.iter().try_for_each(|path| report::check_writable(path))?)
+    }
+
+    /// Prints text for people.
+    pub(super) fn say(&self, text: &str) {
+        if self.json { eprint(text) } else { print(text) }
+    }
+
+    /// Reports and saves each cause.
+    pub(super) fn tell(&self, workbench: &Workbench, causes: &[Cause]) -> Result<()> {
+        for cause in causes {
+            self.say(&format!("{}\n", workbench.tell(cause, &self.out)));
+        }
+        if let Some(path) = &self.html {
+            match causes.iter().find_map(|cause| cause.counterexample.as_ref()) {
+                Some(counterexample) => report::write(path, &html::page(counterexample))?,
+                None => eprint(&format!(
+                    "There is no counterexample, so {} was not written.\n",
+                    path.display()
+                )),
+            }
+        }
+        Ok(())
+    }
+}

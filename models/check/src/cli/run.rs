@@ -1,0 +1,104 @@
+//! `bagcheck run`: one scenario on one engine.
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use super::args::RunArgs;
+use super::{Workbench, console};
+use crate::contract::Witnesses;
+use crate::engines::{Engine, EngineKind, Scheduler};
+use crate::gate::{Finished, Profile, Suite};
+use crate::report::Cause;
+use crate::scenario::Scenario;
+use crate::verdict::Verdict;
+
+pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
+    let suite = workbench.suite(args.subject.as_deref())?;
+    let scenario = scenario(&suite, args)?;
+    let job = suite.job("run", scenario.clone(), engine(args, &scenario)?, Witnesses::NONE);
+    let mut limits = args.budget.limits(Profile::Default);
+    limits.tuning.without.clone_from(&args.without);
+    args.output.prepare()?;
+
+    let bar = console::progress(None, &limits);
+    let finished = [Finished { result: job.run(&limits), job }];
+    let causes = Cause::group(&finished, &limits);
+    bar.finish_and_clear();
+    let [Finished { job, result }] = finished;
+    let report = result?;
+
+    args.output.tell(workbench, &causes)?;
+    if args.output.json {
+        let json = serde_json::json!({
+            "verdict": report.verdict,
+            "property": report.property(),
+            "message": report.violation.as_ref().map(|violation| &violation.message),
+            "scope": (report.verdict != Verdict::Failed).then_some(&report.scope),
+            "subject": job.subject.name,
+            "engine": job.engine.to_string(),
+            "scenario": scenario.to_string(),
+            "entries": scenario.entries,
+            "executions": report.executions,
+            "states": report.states,
+            "seconds": report.seconds,
+            "witnesses": report.witnesses,
+        });
+        console::print(&format!("{json}\n"));
+    } else {
+        let detail =
+            report.property().map_or(report.scope.clone(), |property| property.to_string());
+        let states = if report.states == 0 {
+            String::new()
+        } else {
+            format!("{} states, ", console::count(report.states))
+        };
+        let (executions, seconds) = (console::count(report.executions), report.seconds);
+        console::print(&format!(
+            "{}: {detail}\n  {states}{executions} executions, {seconds:.3} s\n",
+            report.verdict
+        ));
+        if report.verdict != Verdict::Failed && report.witnesses != Witnesses::NONE {
+            let options = textwrap::Options::new(80)
+                .initial_indent("  witnessed: ")
+                .subsequent_indent("    ");
+            let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+            console::print(&(textwrap::fill(&report.witnesses.iter().join(", "), options) + "\n"));
+        }
+    }
+    Ok(report.verdict.exit_code())
+}
+
+fn scenario(suite: &Suite, args: &RunArgs) -> Result<Scenario> {
+    let text = args.scenario.join(" ");
+    let named = suite.cases().find(|(case, _)| case.name.eq_ignore_ascii_case(text.trim()));
+    let (text, entries) = named.map_or((&*text, 1), |(case, _)| (case.text, case.entries));
+    Ok(suite.subject.scenario(text, args.entries.unwrap_or(entries))?)
+}
+
+fn engine(args: &RunArgs, scenario: &Scenario) -> Result<Engine> {
+    let is = |kind| args.engine == kind;
+    let is_sc_anyway = is(EngineKind::Shuttle) && args.memory == Some(crate::Memory::Sc);
+    let is_weak_anyway = is(EngineKind::Loom) && args.memory == Some(crate::Memory::Weak);
+    ensure!(
+        args.memory.is_none() || is(EngineKind::Explore) || is_sc_anyway || is_weak_anyway,
+        "--engine {} has a memory model of its own; only explore takes either",
+        args.engine
+    );
+    ensure!(
+        args.without.is_empty() || is(EngineKind::Explore),
+        "--without is for --engine explore"
+    );
+    ensure!(args.bound.is_none() || is(EngineKind::Loom), "--bound is for --engine loom");
+    ensure!(
+        args.runs.is_none() || is(EngineKind::Shuttle) || is(EngineKind::Native),
+        "--runs is for --engine shuttle or native"
+    );
+    Ok(match (args.bound, args.runs) {
+        (Some(bound), _) => Engine::Loom { bound: bound.0 },
+        (_, Some(runs)) if is(EngineKind::Shuttle) => {
+            Engine::Shuttle(Scheduler::RandomAndPct { runs })
+        }
+        (_, Some(runs)) => Engine::Native { runs },
+        _ => Engine::usual(args.engine, args.memory.unwrap_or_default(), scenario.scripts.len()),
+    })
+}
