@@ -93,6 +93,13 @@ impl Workbench {
                 plain(&cause.violation.to_string())
             ),
         };
+        if let Some(original) = &cause.shrunk_from {
+            let _ = writeln!(
+                text,
+                "\n{}",
+                textwrap::fill(&format!("This was shrunk from: {original}"), 80)
+            );
+        }
         if cause.jobs.len() > 1 {
             let more = cause.jobs.len().saturating_sub(NAMED);
             let names = cause

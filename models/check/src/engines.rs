@@ -78,7 +78,9 @@ pub enum EngineKind {
 pub struct Limits {
     /// After this long the verdict is `incomplete`.
     pub time: Duration,
-    /// Likewise when `explore`'s tables reach this many bytes.
+    /// When that time began, if several runs share it. Otherwise each counts from its own start.
+    pub since: Option<Instant>,
+    /// It is also `incomplete` when `explore`'s tables reach this many bytes.
     pub memory: u64,
     /// How many OS threads `explore` may use.
     pub workers: usize,
@@ -94,6 +96,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             time: Duration::from_secs(600),
+            since: None,
             memory: 4 << 30,
             workers: std::thread::available_parallelism().map_or(1, usize::from),
             seed: 1,
@@ -105,7 +108,7 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn check_time(&self, start: Instant) -> Result<(), Stop> {
-        if start.elapsed() < self.time {
+        if self.since.unwrap_or(start).elapsed() < self.time {
             return Ok(());
         }
         Err(Stop::Incomplete(format!("the budget of {:?} ran out", self.time)))

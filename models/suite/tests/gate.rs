@@ -2,5 +2,7 @@
 //! engines' longer runs, and `--ignored` runs the deep profile.
 
 fn main() -> std::process::ExitCode {
-    bagcheck::run_as_tests(&bagcheck_suite::suites())
+    let saved = concat!(env!("CARGO_MANIFEST_DIR"), "/regressions");
+    let suites = bagcheck_suite::suites().into_iter().map(|suite| suite.regressions(saved));
+    bagcheck::run_as_tests(&suites.collect::<Vec<_>>())
 }

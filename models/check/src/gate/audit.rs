@@ -66,7 +66,7 @@ impl std::fmt::Display for Weakening {
 
 /// Audits the default profile's weak-memory jobs. Builds of one source file count as one.
 pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
-    let start = Instant::now();
+    let limits = &Limits { since: Some(Instant::now()), ..limits.clone() };
     let jobs = suites.iter().flat_map(|suite| suite.jobs(Profile::Default));
     let jobs = jobs.filter(|job| job.engine == Engine::Explore(Memory::Weak)).collect_vec();
     let (green, red): (Vec<_>, Vec<_>) =
@@ -88,21 +88,15 @@ pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
     }
     let weakenings =
         reached.iter().flat_map(|(site, jobs)| site.weaker().iter().map(move |&to| (to, jobs)));
-    let findings = weakenings.map(|(to, jobs)| refute(jobs, to, limits, start)).collect();
+    let findings = weakenings.map(|(to, jobs)| refute(jobs, to, limits)).collect();
     Audit { red, findings, unreached: unreached(&reached.into_keys().collect_vec()) }
 }
 
-fn refute(
-    jobs: &[(&Job, &OrderingSite)],
-    to: Strength,
-    limits: &Limits,
-    start: Instant,
-) -> (Weakening, Finding) {
+fn refute(jobs: &[(&Job, &OrderingSite)], to: Strength, limits: &Limits) -> (Weakening, Finding) {
     let weakening = |site: &OrderingSite| Weakening { site: site.clone(), to };
     let mut finding = Finding::NotRefuted(jobs.len());
     for &(job, site) in jobs {
-        let mut limits =
-            Limits { time: limits.time.saturating_sub(start.elapsed()), ..limits.clone() };
+        let mut limits = limits.clone();
         limits.tuning.weakening = Some(weakening(site));
         match job.run(&limits).map(|report| (report.property(), report)) {
             Ok((Some(property), _)) => {

@@ -36,10 +36,9 @@ pub fn run_all(
     limits: &Limits,
     on_finish: impl Fn(&Finished) + Sync,
 ) -> Vec<Finished> {
-    let start = Instant::now();
+    let since = limits.since.or(Some(Instant::now()));
     let run = |index: usize, workers| {
-        let time = limits.time.saturating_sub(start.elapsed());
-        let result = jobs[index].run(&Limits { time, workers, ..limits.clone() });
+        let result = jobs[index].run(&Limits { since, workers, ..limits.clone() });
         let finished = Finished { job: jobs[index].clone(), result };
         on_finish(&finished);
         (index, finished)

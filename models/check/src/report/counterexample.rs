@@ -127,6 +127,8 @@ pub struct Cause {
     pub violation: Violation,
     /// The smallest story of it, unless `explore` cannot find one.
     pub counterexample: Option<Counterexample>,
+    /// The scenario that was shrunk to the counterexample's, if they differ.
+    pub shrunk_from: Option<String>,
     /// The names of the jobs that failed so.
     pub jobs: Vec<String>,
 }
@@ -153,10 +155,16 @@ impl Cause {
         for (_, group) in &failed.sorted_by_key(|one| (key(one), size(one.0))).chunk_by(key) {
             let group = group.collect_vec();
             let mut jobs = group.iter().map(|(job, ..)| job.to_string()).collect();
-            let counterexample = group
-                .iter()
-                .take(2)
-                .find_map(|(job, report, _)| Counterexample::explain(job, report, limits));
+            let explained = group.iter().take(2).find_map(|(job, report, _)| {
+                Some((&job.plan, Counterexample::explain(job, report, limits)?))
+            });
+            let is_shrunk = |(plan, example): &&(&Plan, Counterexample)| {
+                (plan.entries(), plan.to_string())
+                    != (example.saved.entries, example.saved.scenario.clone())
+            };
+            let shrunk_from =
+                explained.as_ref().filter(is_shrunk).map(|(plan, _)| plan.to_string());
+            let counterexample = explained.map(|(_, example)| example);
             let story = |example: &Counterexample| {
                 (example.saved.violation.clone(), example.saved.scenario.clone())
             };
@@ -173,7 +181,7 @@ impl Cause {
                         .as_ref()
                         .map_or(group[0].2, |example| &example.saved.violation)
                         .clone();
-                    causes.push(Self { violation, counterexample, jobs });
+                    causes.push(Self { violation, counterexample, shrunk_from, jobs });
                 }
             }
         }

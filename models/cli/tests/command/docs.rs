@@ -1,0 +1,47 @@
+//! Holds the docs' examples to the code.
+
+use crate::{Desk, root};
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(root().join(path)).unwrap()
+}
+
+/// The fenced blocks of one language.
+fn blocks<'a>(markdown: &'a str, language: &str) -> Vec<&'a str> {
+    let fenced = markdown.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// Each `$ bagcheck …` prints the lines under it, in order. `...` stands for any text.
+#[test]
+fn console_examples_print_what_they_show() {
+    let pages = [read("README.md"), read("docs/COMMAND.md")];
+    let examples: Vec<_> = pages.iter().flat_map(|page| blocks(page, "console")).collect();
+    assert!(examples.len() >= 3);
+    for example in examples {
+        let (command, shown) = example.split_once('\n').unwrap();
+        let ran = Desk::new().line(command.strip_prefix("$ bagcheck ").unwrap());
+        let printed = format!("{}{}", ran.out, ran.err);
+        shown.split("...").map(str::trim).fold(&*printed, |rest, part| {
+            rest.split_once(part)
+                .unwrap_or_else(|| panic!("{command} does not print\n{part}\nbut\n{printed}"))
+                .1
+        });
+    }
+}
+
+/// `.ci/outside` builds and runs that crate.
+#[test]
+fn the_guides_code_is_the_example_crates() {
+    let files = ["Cargo.toml", "src/lib.rs", "src/blocking.rs", "src/future.rs", "tests/gate.rs"];
+    let code = files.map(|file| read(&format!("docs/guide/{file}"))).concat();
+    let code = code
+        .replace(r#"path = "../../models/sync""#, r#"git = "URL""#)
+        .replace(r#"path = "../../models/check""#, r#"git = "URL""#);
+    let guide = read("docs/GUIDE.md");
+    let shown = [blocks(&guide, "rust"), blocks(&guide, "toml")].concat();
+    assert!(shown.len() >= 6);
+    shown
+        .iter()
+        .for_each(|block| assert!(code.contains(block), "the example crate has no\n{block}"));
+}
