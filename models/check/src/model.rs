@@ -1,5 +1,6 @@
 //! What an engine runs, and what it offers to the code that it runs.
 
+use std::hash::Hash;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use bagcheck_sync::engine::print::{self, Shape};
 use bagcheck_sync::engine::{self, Bell, Role, Value, Wait};
 use bagcheck_sync::thread::Thread;
-use std::hash::Hash;
+use itertools::Itertools;
 
 use crate::contract::{Event, Reply, Rules, Violation};
 use crate::entry::Fault;
@@ -97,8 +98,8 @@ impl Model {
     ///
     /// `setup` makes what the threads share. Each thread runs `run` on its own part, and threads
     /// with equal parts are interchangeable. An execution's [`Outcome`] is what each returned, in
-    /// order, and then what `finally` returns once all are done. A thread that never finishes
-    /// returns nothing, and its execution ends there if the engine is `explore`.
+    /// order but sorted among twins, and then what `finally` returns once all are done. A thread
+    /// that never finishes returns nothing, and its execution ends there if the engine is `explore`.
     pub fn program<S, P>(
         setup: impl Fn() -> S + Send + Sync + 'static,
         parts: Vec<P>,
@@ -131,7 +132,13 @@ impl Model {
             stage.rest();
             stage.report(Event::Release);
             let last = finally(&shared);
-            let outcome = results.lock().unwrap().iter().cloned().chain([last]).collect();
+            let mut outcome = results.lock().unwrap().clone();
+            for (a, b) in (0..threads).tuple_combinations() {
+                if outcome[a] > outcome[b] && Shape::of(&parts[a]) == Shape::of(&parts[b]) {
+                    outcome.swap(a, b);
+                }
+            }
+            outcome.push(last);
             stage.outcome(outcome);
             racers.iter().for_each(|racer| stage.dismiss(racer));
             stage.rest();
