@@ -124,7 +124,10 @@ impl<T: Threads> Performer<'_, T> {
             Op::Ring { thread, bell } => self.ring(thread, bell),
             Op::Wait(wait) => return Ok((self.wake(wait)? as u64).into()),
             Op::Now => {
-                self.require(Fact::ClockIsRead)?;
+                // The teardown, too, must see the time that passed in the race.
+                if self.state.core.act != Act::Prologue {
+                    self.world.facts.require(Fact::ClockIsRead)?;
+                }
                 return Ok(self.state.core.nanoseconds.into());
             }
             Op::Create { object, kind, initial } => self.create(object, kind, initial)?,
@@ -284,12 +287,23 @@ impl<T: Threads> Performer<'_, T> {
         let Some(passed) = passed.filter(|_| !wait.spurious || self.chosen.choose(2) == 0) else {
             return Ok(Waking::Spurious);
         };
+        if !passed.is_zero() && !self.world.facts.clock_is_read && self.has_alarm() {
+            self.require(Fact::ClockIsRead)?;
+        }
         if !passed.is_zero() && (self.world.facts.clock_is_read || !self.is_racing()) {
             self.require(Fact::ClockMoves)?;
             let passed = u64::try_from(passed.as_nanos()).unwrap_or(u64::MAX);
             self.state.core.nanoseconds = self.state.core.nanoseconds.saturating_add(passed);
         }
         Ok(Waking::Expired)
+    }
+
+    /// Whether a thread waits for a time of day, which it may have worked out before the race.
+    fn has_alarm(&self) -> bool {
+        self.state.core.active.iter().any(|thread| {
+            let op = self.threads.pending(self.state, thread).op;
+            matches!(op, Op::Wait(Wait { timer: Timer::At(_), .. }))
+        })
     }
 
     fn create(&mut self, name: Name, kind: Kind, value: Value) -> Result<(), Halt> {
