@@ -43,7 +43,8 @@ impl Progress {
         Ok(())
     }
 
-    /// Looks for any way to a state of rest that needs no timeout.
+    /// Looks for any way to a state of rest that needs no timeout and no stale read. Neither need
+    /// ever come.
     fn comes_to_rest(&mut self, stepper: &mut Stepper, start: &State) -> Result<bool, Halt> {
         let mut seen = HashSet::default();
         let mut stack = vec![(start.clone(), stepper.path.len(), None)];
@@ -63,7 +64,8 @@ impl Progress {
             if seen.insert(fingerprint) {
                 let length = stepper.path.len();
                 stepper.successors(&state, ready, |stepper, _, next| {
-                    stack.push((next?, length, stepper.path.last().copied()));
+                    let (next, chosen) = (next?, stepper.path[length]);
+                    stack.extend((!chosen.is_stale).then_some((next, length, Some(chosen))));
                     Ok(())
                 })?;
             }

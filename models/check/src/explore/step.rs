@@ -44,6 +44,8 @@ pub(super) struct Move {
     pub(super) choices: [u8; MOST_CHOICES],
     options: [u8; MOST_CHOICES],
     pub(super) made: u8,
+    /// Whether an atomic operation did other than it would on the latest write.
+    pub(super) is_stale: bool,
 }
 
 impl Move {
@@ -100,7 +102,7 @@ impl<T: Threads> Performer<'_, T> {
     /// Takes one step of a thread that is not blocked. Returns whether it went round a spin loop.
     #[inline]
     pub(super) fn step(&mut self) -> Result<bool, Halt> {
-        self.chosen.made = 0;
+        (self.chosen.made, self.chosen.is_stale) = (0, false);
         let (mut is_closing, mut has_locked, mut folded) = (false, false, false);
         let mut step = self.pending();
         let mut class = self.class(&step.op);

@@ -283,12 +283,13 @@ impl Weak {
         let mut ways = arrayvec::ArrayVec::<Way, { 2 * View::BITS as usize }>::new();
         for way in self.ways(thread, range.clone(), op, narrow) {
             let is_redundant = |older: &Way| weakest_read && self.teaches_less(thread, older, &way);
-            if !ways.iter().any(is_redundant) {
-                ways.push(way);
-            }
+            let stand_in = ways.iter().position(is_redundant).map(|at| ways.remove(at));
+            ways.push(stand_in.unwrap_or(way));
         }
-        // Choice 0 reads the latest value and does not fail spuriously.
-        let way = ways[ways.len() - 1 - usize::from(chosen.choose(ways.len() as u8))];
+        // Choice 0 sees the latest value and does not fail spuriously.
+        let choice = chosen.choose(ways.len() as u8);
+        chosen.is_stale |= choice != 0;
+        let way = ways[ways.len() - 1 - usize::from(choice)];
         let (mut newest, read) = (way.at, self.events[way.at]);
         self.met = Met { operation: read.operation, is_stale: way.at + 1 < range.end };
 
