@@ -24,7 +24,7 @@ use crate::model::{Outcome, Stage};
 use crate::report::short_site;
 use crate::verdict::{Error, Stop};
 
-/// After this many steps with no news for the monitor, threads that still run are taken to spin.
+/// After this many operations with no news for the monitor, threads that still run are taken to spin.
 const SPINNING: u32 = 20_000;
 /// Outside the search, a thread runs for at most this many steps while others could.
 const TIME_SLICE: u32 = 16;
@@ -165,6 +165,7 @@ impl<'a> Rehearsal<'a> {
             };
             slice = if next == thread && slice < TIME_SLICE { slice + 1 } else { 0 };
             thread = next;
+            let before = self.state.core.operations;
             if self.performer(&mut Move::first(thread)).step()? {
                 (slice, idle) = (TIME_SLICE, idle + SPINNING / 64);
             }
@@ -172,7 +173,7 @@ impl<'a> Rehearsal<'a> {
             idle = if has_news || (thread == ThreadNo::MAIN && main == Op::Rest) {
                 0
             } else {
-                idle + 1
+                idle + self.state.core.operations - before
             };
         }
         Ok(())

@@ -20,7 +20,8 @@ use super::{Halt, Halted};
 /// Walks before the search, which also turn up most of the `facts`.
 pub(super) const BEFORE: u64 = 24;
 const OS_THREADS: u64 = 3;
-const LONGEST: usize = 400;
+/// The most operations in a walk.
+const LONGEST: u32 = 1200;
 
 /// How many walks follow a search of this size.
 pub(super) fn after(states: u64) -> u64 {
@@ -55,7 +56,7 @@ fn walk(
     // Some walks switch at every step, and some let a thread get far ahead.
     let stickiness = random.u8(..4);
     let mut last = ThreadNo::MAIN;
-    while path.len() < LONGEST {
+    while rehearsal.state.core.operations < LONGEST {
         let threads = || rehearsal.state.core.active.iter();
         let at_rest = threads().all(|thread| rehearsal.readiness(thread) != Readiness::Ready);
         let able: Vec<_> =
