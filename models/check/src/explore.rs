@@ -147,6 +147,12 @@ fn explore(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Err
                 report.schedule = Some(schedule);
                 Some(violation.into())
             }
+            Err(Halted { halt: Halt::Stop(Stop::Error(Error::HiddenState(how))), .. })
+                if !stepper.memo.endless_loops.is_empty() =>
+            {
+                let how = format!("{how} (or else one of its spin loops counts its turns)");
+                return Err(Error::HiddenState(how));
+            }
             Err(Halted { halt: Halt::Stop(stop), .. }) => Some(stop),
             Err(Halted { halt, .. }) => unreachable!("a stepper deals with {halt:?}"),
         };

@@ -5,15 +5,19 @@
 //! third time, it is taken back to where it was after the first turn.
 //!
 //! That is wrong for a loop that counts its turns, such as "spin 100 times, then sleep". So the
-//! real code is first put through [`TEST_TURNS`] more turns. A loop that ends is explored in full.
-//! One that does not is trusted to be endless, and to keep no count.
+//! real code is first put through thousands more turns. A loop that ends is explored in full. One
+//! that does not is trusted to be endless, and to keep no count. Some of the `walks` go round it
+//! that often again, to see whether the thread then leaves it in the same way.
 
 use super::fibers::RealThread;
 use super::memo::NodeId;
 use super::op::{Op, Seen, Step};
 use super::state::State;
 
-const TEST_TURNS: usize = 4096;
+/// How many turns are tried at a line of the source until a loop there has proved endless.
+pub(super) const FIRST_TEST: usize = 100_000;
+/// How many are tried after that.
+pub(super) const LATER_TEST: usize = 4096;
 const LONGEST_TURN: usize = 64;
 
 /// An operation that a thread has done in its current call.
@@ -45,6 +49,7 @@ pub(super) fn repeated_turn<'a>(
         match done.step.op {
             Op::Lock(_) => is_unchanged && !in_region,
             Op::TryLock(_) => done.seen.failed || is_unchanged,
+            Op::Unlock { contents, .. } => object.is_none_or(|object| object.value == contents),
             Op::Read(_) | Op::Write { .. } => is_unchanged,
             Op::Create { .. } | Op::Spawn | Op::Report(_) | Op::Pick(_) => false,
             _ => true,
@@ -54,9 +59,9 @@ pub(super) fn repeated_turn<'a>(
 }
 
 /// Whether the thread goes on repeating `turn`. If it does not, it is left in some other state.
-pub(super) fn is_endless(turn: &[Done], thread: &mut RealThread) -> bool {
+pub(super) fn is_endless(turn: &[Done], turns: usize, thread: &mut RealThread) -> bool {
     let history = thread.strand.history.borrow().clone();
-    for done in turn.iter().cycle().take(TEST_TURNS * turn.len()) {
+    for done in turn.iter().cycle().take(turns * turn.len()) {
         if thread.pending != done.step || thread.resume(done.seen).is_err() {
             return false;
         }

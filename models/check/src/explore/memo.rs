@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use bagcheck_sync::engine::{Refs, ThreadNo};
+use bagcheck_sync::engine::{Refs, Site, ThreadNo};
 use foldhash::{HashMap, HashSet};
 
 use super::history::{self, Acquaintance};
@@ -43,6 +43,8 @@ pub(super) struct Memo {
     other_edges: HashMap<(NodeId, Seen), Edge>,
     /// Histories that looked like an endless loop, and turned out to be a counted one.
     pub(super) counted_loops: HashSet<u64>,
+    /// Where loops have turned out to be endless.
+    pub(super) endless_loops: HashSet<Site>,
 }
 
 impl Memo {

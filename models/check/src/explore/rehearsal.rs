@@ -34,6 +34,8 @@ pub(super) struct RealThreads<'a> {
     backstage: Rc<Backstage>,
     memo: Option<&'a mut Memo>,
     pub(super) recorder: Option<Recorder>,
+    /// Whether to go round the next spin loop thousands of times, which must make no difference.
+    pub(super) dwells: bool,
     reports: u32,
 }
 
@@ -79,7 +81,7 @@ impl<'a> Rehearsal<'a> {
         let history = History::new(0, state.acquaintance(ThreadNo::MAIN));
         let body = move || main(&(Arc::new(Fibers) as Arc<dyn Stage>));
         let threads = vec![(RealThread::new(Role::Caller, history, &backstage, body), Vec::new())];
-        let real = RealThreads { threads, backstage, memo, recorder, reports: 0 };
+        let real = RealThreads { threads, backstage, memo, recorder, dwells: false, reports: 0 };
         Self { world, state, real, witnesses: Witnesses::NONE }
     }
 
@@ -280,14 +282,24 @@ impl Threads for RealThreads<'_> {
             if node.step != step || edge.keeps != keeps || (node.history != hash && !edge.folds) {
                 return Err(diverged(&node.step, &step));
             }
+            if edge.folds
+                && std::mem::take(&mut self.dwells)
+                && let Some(turn) = loops::repeated_turn(trail, real, state)
+                && !loops::is_endless(turn, loops::LATER_TEST, real)
+            {
+                return Err(diverged(&step, &real.pending));
+            }
             edge
         } else {
             let edge = match loops::repeated_turn(trail, real, state) {
                 Some(turn) if !memo.counted_loops.contains(&hash) => {
-                    if !loops::is_endless(turn, real) {
+                    let is_known = memo.endless_loops.contains(step.site);
+                    let turns = if is_known { loops::LATER_TEST } else { loops::FIRST_TEST };
+                    if !loops::is_endless(turn, turns, real) {
                         memo.counted_loops.insert(hash);
                         return Err(Halt::Spoilt);
                     }
+                    memo.endless_loops.insert(step.site);
                     Edge { to: turn[0].node, keeps, folds: true }
                 }
                 _ => Edge { to: intern(memo, real, step)?, keeps, folds: false },

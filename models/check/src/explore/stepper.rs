@@ -1,6 +1,7 @@
 //! Takes steps from the memo, and turns to the real code when the memo does not know.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bagcheck_sync::engine::ThreadNo;
 
@@ -105,6 +106,8 @@ impl<'a> Stepper<'a> {
             if !matches!(result, Err(Halt::Spoilt)) {
                 return result;
             }
+            self.world.limits.progress.fetch_add(1, Relaxed);
+            self.world.limits.check_time(self.world.start)?;
         }
     }
 

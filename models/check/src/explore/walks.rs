@@ -55,6 +55,7 @@ fn walk(
 ) -> Result<(), Halt> {
     // Some walks switch at every step, and some let a thread get far ahead.
     let stickiness = random.u8(..4);
+    let dwell_from = if random.bool() { 0 } else { random.usize(..100) };
     let mut last = ThreadNo::MAIN;
     while rehearsal.state.core.operations < LONGEST {
         let threads = || rehearsal.state.core.active.iter();
@@ -67,6 +68,7 @@ fn walk(
         if !able.contains(&last) || random.u8(..=stickiness) == 0 {
             last = able[random.usize(..able.len())];
         }
+        rehearsal.real.dwells |= path.len() == dwell_from;
         path.push(Move::random(last, random));
         rehearsal.step(path.last_mut().expect("a move was just pushed"))?;
     }
