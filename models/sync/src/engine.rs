@@ -142,7 +142,7 @@ pub fn current() -> &'static dyn Engine {
     match INSTALLED.get() {
         Some(engine) => engine,
         None if loom::is_running() => &Loom,
-        None if shuttle::is_running() => &Shuttle,
+        None if Shuttle::is_running() => &Shuttle,
         None => &native::Native,
     }
 }

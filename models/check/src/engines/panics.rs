@@ -4,7 +4,9 @@
 //! thread the panic hook only records the message, and the engine ends the run at the next step.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Once;
+use std::sync::{Arc, Once};
+
+use bagcheck_sync::engine::Shuttle;
 
 use crate::contract::Property;
 use crate::verdict::Stop;
@@ -19,12 +21,17 @@ pub(crate) fn install_hook() {
     INSTALL.call_once(wrap_hook);
 }
 
-/// Puts the recording hook in front of whichever is installed.
-pub(super) fn wrap_hook() {
-    let others = std::panic::take_hook();
+/// Puts the recording hook in front of whichever is installed, and of shuttle's, which would
+/// otherwise print about every panic in the process.
+fn wrap_hook() {
+    let plain = Arc::new(std::panic::take_hook());
+    let wrapped = Arc::clone(&plain);
+    std::panic::set_hook(Box::new(move |info| wrapped(info)));
+    super::shuttle::install_its_hook();
+    let shuttles = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |info| {
         if !WATCHED.get() {
-            return others(info);
+            return if Shuttle::is_running() { shuttles(info) } else { plain(info) };
         }
         if info.payload().is::<generator::Error>() {
             // This is how each of loom's threads ends.

@@ -1,12 +1,10 @@
 //! Runs a model on shuttle's own schedulers, with timeouts and cancellations chosen at random.
 
-use std::sync::Once;
-
 use bagcheck_sync::engine::{self, Shuttle};
 use shuttle::scheduler::{DfsScheduler, PctScheduler, RandomScheduler};
 
+use super::Limits;
 use super::cooperative::{execute, supervise};
-use super::{Limits, panics};
 use crate::contract::Rules;
 use crate::model::Model;
 use crate::verdict::{Error, Report, Verdict};
@@ -29,10 +27,16 @@ pub enum Scheduler {
 }
 
 const PCT_DEPTH: usize = 3;
+const SEED_VARIABLE: &str = "SHUTTLE_RANDOM_SEED";
 
 pub(super) fn run(model: &Model, scheduler: Scheduler, limits: &Limits) -> Result<Report, Error> {
-    put_hook_in_front();
     let seed = limits.seed;
+    if std::env::var(SEED_VARIABLE).is_ok_and(|theirs| theirs.parse() != Ok(seed)) {
+        return Err(Error::Unsupported(format!(
+            "shuttle would use {SEED_VARIABLE} in place of this run's seed, {seed}. \
+             Unset it, or give bagcheck the same seed"
+        )));
+    }
     let scope = match scheduler {
         Scheduler::Random { runs } => format!("{runs} random schedules, seed {seed}"),
         Scheduler::RandomAndPct { runs } => format!("{runs} random and PCT schedules, seed {seed}"),
@@ -64,13 +68,9 @@ fn check(scheduler: impl shuttle::scheduler::Scheduler + 'static, model: Model) 
     shuttle::Runner::new(scheduler, config).run(move || execute::<Shuttle>(&model, true));
 }
 
-/// shuttle installs a hook that prints at its first run, so have that run and then go in front.
-fn put_hook_in_front() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let mut config = shuttle::Config::new();
-        config.failure_persistence = shuttle::FailurePersistence::None;
-        shuttle::Runner::new(DfsScheduler::new(Some(1), false), config).run(|| ());
-        panics::wrap_hook();
-    });
+/// shuttle installs a panic hook of its own at its first run.
+pub(super) fn install_its_hook() {
+    let mut config = shuttle::Config::new();
+    config.failure_persistence = shuttle::FailurePersistence::None;
+    shuttle::Runner::new(DfsScheduler::new(Some(1), false), config).run(|| ());
 }

@@ -17,8 +17,11 @@ use super::{AtomicOp, Cell, Context, Fence, Held, Lock, Site, Value, Word};
 /// The shuttle engine.
 pub struct Shuttle;
 
-pub(super) fn is_running() -> bool {
-    ExecutionState::try_with(|_| ()) != Err(ExecutionStateBorrowError::NotSet)
+impl Shuttle {
+    /// Whether the caller is inside one of shuttle's models.
+    pub fn is_running() -> bool {
+        ExecutionState::try_with(|_| ()) != Err(ExecutionStateBorrowError::NotSet)
+    }
 }
 
 shuttle::thread_local!(static CONTEXT: RefCell<Option<Rc<Context>>> = RefCell::new(None));
