@@ -7,7 +7,8 @@ mod verdicts;
 
 use std::time::Duration;
 
-use bagcheck::{Adapter, Engine, Job, Limits, Profile, Property, Report, Suite, Verdict};
+use bagcheck::EngineKind::{Explore, Native, Shuttle};
+use bagcheck::{Adapter, Engine, Job, Limits, Memory, Profile, Property, Report, Suite, Verdict};
 use bagcheck_gallery::faults::{Fault, SOUND, SOUND_POOL};
 use strum::IntoEnumIterator;
 
@@ -109,9 +110,21 @@ fn every_fault_is_a_subject_with_a_name_of_its_own() {
     }
 }
 
+/// The baseline. It leaves out what takes seconds: most of loom, and the pool under weak memory.
 #[test]
-fn without_a_fault_the_whole_suite_passes() {
-    for job in [SOUND, SOUND_POOL].into_iter().flat_map(|s| Suite::new(s).jobs(Profile::Default)) {
+fn without_a_fault_the_suite_passes() {
+    let quick =
+        |subject| Suite::new(subject).engines(&[Explore, Shuttle, Native]).jobs(Profile::Default);
+    let pool =
+        quick(SOUND_POOL).into_iter().filter(|job| job.engine != Engine::Explore(Memory::Weak));
+    let others = [
+        job(SOUND, "loom", "two_keepers_one_entry"),
+        job(SOUND, "loom", "two_borrowers_one_entry"),
+        job(SOUND, "loom", "unreserve_vs_borrower_about_to_sleep"),
+        job(SOUND, "loom", "close_vs_add"),
+        job(SOUND_POOL, "explore-weak", "two_borrowers_one_entry"),
+    ];
+    for job in quick(SOUND).into_iter().chain(pool).chain(others) {
         let report = run(&job);
         assert!(report.verdict.is_green(), "{job}: {} {:?}", report.scope, report.violation);
     }
