@@ -9,7 +9,7 @@ use crate::hints;
 use crate::lease::{Lease, Reservation, Tier};
 use crate::slot::{Claim, Slot};
 use crate::slots::Slots;
-use crate::state::{EntryId, EntryState, Index, Place};
+use crate::state::{EntryId, EntryState, Generation, Index};
 use crate::sync::Deadline;
 use crate::wait::Borrow;
 use crate::waiters::Waiters;
@@ -81,24 +81,15 @@ impl<T> ConcurrentBag<T> {
     /// Borrows a free entry, or fails with `Empty` or `Closed`. Takes no lock and never allocates.
     ///
     /// `Empty` means that each entry was taken at some moment of the call.
-    #[inline]
+    #[inline(always)]
     pub fn try_borrow(&self) -> Result<Lease<'_, T>, BorrowError> {
-        if self.is_closed() {
-            return Err(BorrowError::Closed);
-        }
-        match self.claim_hinted(hints::newest()) {
-            Some(claim) => Ok(Lease::new(self, claim, Tier::Recent)),
-            None => self.look_further().ok_or(BorrowError::Empty),
-        }
+        self.recent_or(|| self.look_further().ok_or(BorrowError::Empty))
     }
 
     /// Borrows an entry, and blocks this thread until there is one. Fails only with `Closed`.
-    #[inline]
+    #[inline(always)]
     pub fn borrow(&self) -> Result<Lease<'_, T>, BorrowError> {
-        match self.try_borrow() {
-            Err(BorrowError::Empty) => Borrow::new(self).block(Deadline::NEVER),
-            result => result,
-        }
+        self.recent_or(|| self.look_further_or_wait(None))
     }
 
     /// Like [`borrow`](Self::borrow), but fails with `Timeout` after waiting for `timeout`.
@@ -112,12 +103,9 @@ impl<T> ConcurrentBag<T> {
     /// let bag = ConcurrentBag::<u8>::new();
     /// assert_eq!(bag.borrow_timeout(Duration::from_millis(1)).unwrap_err(), BorrowError::Timeout);
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn borrow_timeout(&self, timeout: Duration) -> Result<Lease<'_, T>, BorrowError> {
-        match self.try_borrow() {
-            Err(BorrowError::Empty) => Borrow::new(self).block(Deadline::after(timeout)),
-            result => result,
-        }
+        self.recent_or(|| self.look_further_or_wait(Some(timeout)))
     }
 
     /// Like [`borrow`](Self::borrow), as a cancel-safe future that runs on any executor.
@@ -178,7 +166,8 @@ impl<T> ConcurrentBag<T> {
 
     /// Counts the entries in each state, and the waiters.
     pub fn counts(&self) -> Counts {
-        let mut counts = Counts { waiting: self.waiting(), ..Counts::default() };
+        let waiting = if self.waiters.signal.seems_raised() { self.waiting() } else { 0 };
+        let mut counts = Counts { waiting, ..Counts::default() };
         self.entries().for_each(|(_, state)| match state {
             EntryState::Free => counts.free += 1,
             EntryState::InUse => counts.in_use += 1,
@@ -192,37 +181,76 @@ impl<T> ConcurrentBag<T> {
         self.waiters.len()
     }
 
-    #[inline]
-    fn claim_hinted(&self, hint: Index) -> Option<Claim<'_, T>> {
-        self.slots.get(hint)?.claim_any()
+    /// The fast path of every borrow. It is inlined whole and builds the lease in one place,
+    /// because copying a new lease through memory takes longer than the borrow did.
+    #[inline(always)]
+    fn recent_or<'a>(
+        &'a self,
+        slow_path: impl FnOnce() -> Result<Lease<'a, T>, BorrowError>,
+    ) -> Result<Lease<'a, T>, BorrowError> {
+        let (claim, tier) = match self.claim_recent()? {
+            Some(claim) => (claim, Tier::Recent),
+            None => slow_path()?.into_parts(),
+        };
+        Ok(Lease::new(self, claim, tier))
     }
 
-    #[inline(never)]
-    fn look_further(&self) -> Option<Lease<'_, T>> {
-        match hints::older().find_map(|hint| self.claim_hinted(hint)) {
-            Some(claim) => Some(Lease::new(self, claim, Tier::Recent)),
-            None => self.scan(),
+    /// Takes the entry at the head of this thread's trail, or the one after it.
+    #[inline(always)]
+    pub(crate) fn claim_recent(&self) -> Result<Option<Claim<'_, T>>, BorrowError> {
+        if self.is_closed() {
+            return Err(BorrowError::Closed);
         }
+        let Some(head) = self.slots.get(hints::head()) else { return Ok(None) };
+        if let Some(claim) = head.claim_any() {
+            return Ok(Some(claim));
+        }
+        let next = head.link();
+        Ok(self.claim_at(next).inspect(|_| hints::move_head(next)))
+    }
+
+    #[inline]
+    fn claim_at(&self, index: Index) -> Option<Claim<'_, T>> {
+        self.slots.get(index)?.claim_any()
+    }
+
+    #[cold]
+    pub(crate) fn look_further(&self) -> Option<Lease<'_, T>> {
+        if let Some(claim) = hints::older_heads().find_map(|head| self.claim_at(head)) {
+            return Some(self.lend_afresh(claim, Tier::Recent));
+        }
+        self.scan()
+    }
+
+    #[cold]
+    fn look_further_or_wait(&self, timeout: Option<Duration>) -> Result<Lease<'_, T>, BorrowError> {
+        let wait = || Borrow::new(self).block(timeout.map_or(Deadline::NEVER, Deadline::after));
+        self.look_further().map_or_else(wait, Ok)
     }
 
     /// Takes any free entry, whichever thread used it last.
     pub(crate) fn scan(&self) -> Option<Lease<'_, T>> {
         // Starting each scan from zero would make draining the bag quadratic.
-        let claim = self.slots.starting_at(hints::newest()).find_map(Slot::claim_any)?;
-        hints::remember(claim.id().place.index);
-        Some(Lease::new(self, claim, Tier::Scan))
+        let claim = self.slots.starting_at(hints::head()).find_map(Slot::claim_any)?;
+        Some(self.lend_afresh(claim, Tier::Scan))
+    }
+
+    /// Lends an entry that this thread's trail did not lead to.
+    pub(crate) fn lend_afresh<'a>(&'a self, claim: Claim<'a, T>, tier: Tier) -> Lease<'a, T> {
+        hints::start_trail(claim.slot().index());
+        Lease::new(self, claim, tier)
     }
 
     /// Gives up an entry: the last step of requite, unreserve and add, and of a cancelled wait.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn release(&self, claim: Claim<'_, T>) {
         if self.waiters.signal.seems_raised() {
             return self.serve(claim);
         }
-        let place = claim.id().place;
+        let (slot, generation) = (claim.slot(), claim.id().place.generation);
         claim.free();
         if self.waiters.signal.raised_after_freeing() {
-            self.serve_latecomer(place);
+            self.serve_latecomer(slot, generation);
         }
     }
 
@@ -236,8 +264,8 @@ impl<T> ConcurrentBag<T> {
     /// A waiter arrived as the entry was being freed, and may have missed it. If the entry is
     /// already gone, its new holder will serve the queue.
     #[cold]
-    fn serve_latecomer(&self, place: Place) {
-        if let Some(claim) = self.slots.claim(place, EntryState::InUse) {
+    fn serve_latecomer(&self, slot: &Slot<T>, generation: Generation) {
+        if let Some(claim) = slot.claim(generation, EntryState::InUse) {
             self.serve(claim);
         }
     }

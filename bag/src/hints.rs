@@ -1,47 +1,70 @@
-//! The slots that this thread used last, newest first: HikariCP's thread-local list.
+//! Where this thread is likely to find a free entry: HikariCP's thread-local list.
 //!
-//! A hint is only a guess at where a free entry is. It owns nothing, so another thread can steal
-//! the entry, and a dead thread or a dropped bag leaks nothing. All bags share a thread's hints: a
-//! wrong guess costs one look, and a right one is still claimed in the bag that was asked.
+//! The list is a *trail* through the slots. The thread keeps only its head, the slot that it used
+//! last, and a requite links its slot to the head before it. So a thread that gives back a
+//! thousand entries finds each of them again in one step, with nothing allocated, and a thread
+//! that uses one entry over and over writes nothing at all.
+//!
+//! A new slot is linked to the next one, so a new bag is one long trail.
+//!
+//! A trail can go cold, or belong to another bag, since all bags share a thread's hints. The thread
+//! then starts a new one, and keeps the heads of the last few in case it comes back.
+//!
+//! Heads and links are only guesses. They own nothing, so another thread can steal the entry, and a
+//! dead thread or a dropped bag leaks nothing. A wrong guess costs one look, and a right one is
+//! still claimed in the bag that was asked.
 
 use std::cell::Cell;
 
+use crate::slot::Slot;
 use crate::state::Index;
 use crate::sync::thread_local;
 
-/// Enough for a thread that holds a few entries at once, or moves between a few bags.
+/// Enough for a thread that moves between a few bags.
 const KEPT: usize = 4;
 
 /// Past the last slot of any bag.
 const NOWHERE: Index = Index(u32::MAX);
 
 thread_local! {
-    // It has no destructor, so it still works while other thread-locals are being dropped.
-    static RECENT: [Cell<Index>; KEPT] = const { [const { Cell::new(NOWHERE) }; KEPT] };
+    // Newest first. It has no destructor, so it works while other thread-locals are being dropped.
+    static HEADS: [Cell<Index>; KEPT] = const { [const { Cell::new(NOWHERE) }; KEPT] };
 }
 
 #[inline]
-pub(crate) fn newest() -> Index {
-    RECENT.with(|recent| recent[0].get())
+pub(crate) fn head() -> Index {
+    HEADS.with(|heads| heads[0].get())
 }
 
-/// The hints after the newest.
 #[inline]
-pub(crate) fn older() -> impl Iterator<Item = Index> {
-    (1..KEPT).map(|age| RECENT.with(|recent| recent[age].get()))
+pub(crate) fn move_head(to: Index) {
+    HEADS.with(|heads| heads[0].set(to));
 }
 
-/// Moves `index` to the front. If it is new, the oldest hint is forgotten.
+/// Puts a slot that is about to be requited at the head of the trail.
 #[inline]
-pub(crate) fn remember(index: Index) {
-    RECENT.with(|recent| {
-        if recent[0].get() == index {
-            return;
-        }
-        let mut moving = index;
-        for hint in recent {
-            moving = hint.replace(moving);
-            if moving == index {
+pub(crate) fn extend_trail<T>(slot: &Slot<T>) {
+    let head = head();
+    if head != slot.index() {
+        slot.set_link(head);
+        move_head(slot.index());
+    }
+}
+
+/// The heads of the earlier trails.
+#[inline]
+pub(crate) fn older_heads() -> impl Iterator<Item = Index> {
+    (1..KEPT).map(|age| HEADS.with(|heads| heads[age].get()))
+}
+
+/// Makes `head` the newest. If it is not among those kept, the oldest is forgotten.
+#[inline]
+pub(crate) fn start_trail(head: Index) {
+    HEADS.with(|heads| {
+        let mut moving = head;
+        for kept in heads {
+            moving = kept.replace(moving);
+            if moving == head {
                 break;
             }
         }

@@ -12,7 +12,7 @@ use crate::state::EntryId;
 /// Where a borrow found its entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
-    /// In a slot that this thread used lately.
+    /// By this thread's hints: in a slot that it used lately, or one that such a slot links to.
     Recent,
     /// Free in some other slot, with or without a wait.
     Scan,
@@ -44,8 +44,13 @@ impl<'a, T> Lease<'a, T> {
     }
 
     #[inline]
-    pub(crate) fn into_claim(mut self) -> Claim<'a, T> {
-        self.claim.take().expect(HELD)
+    pub(crate) fn into_parts(mut self) -> (Claim<'a, T>, Tier) {
+        (self.claim.take().expect(HELD), self.tier)
+    }
+
+    #[inline]
+    pub(crate) fn into_claim(self) -> Claim<'a, T> {
+        self.into_parts().0
     }
 
     /// Gives the entry back. Never spins, and with nobody waiting takes no lock.
@@ -73,10 +78,10 @@ impl<'a, T> Lease<'a, T> {
 }
 
 impl<T> Drop for Lease<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(claim) = self.claim.take() {
-            hints::remember(claim.id().place.index);
+            hints::extend_trail(claim.slot());
             self.bag.release(claim);
         }
     }

@@ -42,19 +42,19 @@ pub struct OwnedLease<T> {
 
 impl<T> ConcurrentBag<T> {
     /// [`try_borrow`](Self::try_borrow) for an [`OwnedLease`].
-    #[inline]
+    #[inline(always)]
     pub fn try_borrow_owned(self: &Arc<Self>) -> Result<OwnedLease<T>, BorrowError> {
         Ok(self.own(self.try_borrow()?))
     }
 
     /// [`borrow`](Self::borrow) for an [`OwnedLease`].
-    #[inline]
+    #[inline(always)]
     pub fn borrow_owned(self: &Arc<Self>) -> Result<OwnedLease<T>, BorrowError> {
         Ok(self.own(Self::borrow(self)?))
     }
 
     /// [`borrow_timeout`](Self::borrow_timeout) for an [`OwnedLease`].
-    #[inline]
+    #[inline(always)]
     pub fn borrow_timeout_owned(
         self: &Arc<Self>,
         timeout: Duration,
@@ -69,9 +69,13 @@ impl<T> ConcurrentBag<T> {
 
     #[inline]
     fn own(self: &Arc<Self>, lease: Lease<'_, T>) -> OwnedLease<T> {
-        let tier = Lease::tier(&lease);
-        let deed = Some(lease.into_claim().into_deed());
-        OwnedLease { bag: Arc::clone(self), deed, tier, _value: PhantomData }
+        let (claim, tier) = lease.into_parts();
+        OwnedLease {
+            bag: Arc::clone(self),
+            deed: Some(claim.into_deed()),
+            tier,
+            _value: PhantomData,
+        }
     }
 }
 

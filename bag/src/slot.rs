@@ -1,24 +1,27 @@
 //! One slot, and the right to touch its value. All of the crate's `unsafe` is here.
 //!
-//! A slot has at most one [`Claim`], counting one that travels as a [`Deed`]:
+//! A vacant slot has one [`Vacancy`] and no value. Any other slot has a value and at most one
+//! [`Claim`], counting one that travels as a [`Deed`]:
 //!
-//! - A new slot is vacant, and [`Slot::new`] returns its only deed.
+//! - [`Slot::fill`] trades the vacancy for a claim, and [`Claim::empty`] trades it back.
 //! - Any other claim is made by a compare-and-swap from free, which one thread wins.
 //! - Only [`Claim::free`] makes a slot free, and it consumes the claim.
 //!
 //! That store is a Release and that compare-and-swap an Acquire, so each holder sees what the last
-//! one did to the value. A deed is an ordinary Rust value, and whatever carries it between threads
-//! orders its holders.
+//! one did to the value. Deeds and vacancies are ordinary Rust values, and whatever carries one
+//! between threads orders its holders.
 
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::state::{BagId, EntryId, EntryState, Generation, Index, Place, Word};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicU64, SetBits, UnsafeCell};
+use crate::sync::{AtomicU32, AtomicU64, SetBits, UnsafeCell};
 
 pub(crate) struct Slot<T> {
     word: AtomicU64,
+    /// Where to look next: see [`hints`](crate::hints). Relaxed, since any value will do.
+    link: AtomicU32,
     bag: BagId,
     index: Index,
     value: UnsafeCell<Option<T>>,
@@ -39,14 +42,43 @@ pub(crate) struct Claim<'a, T> {
 /// A claim that does not borrow its slot, so that the bag itself can keep it.
 pub(crate) struct Deed(EntryId);
 
+/// The sole right to fill a vacant slot.
+#[derive(Hash)]
+pub(crate) struct Vacancy(Deed);
+
 impl<T> Slot<T> {
-    /// A vacant slot and the deed to it. Each `bag` and `index` must be used only once.
-    pub(crate) fn new(bag: BagId, index: Index) -> (Self, Deed) {
+    /// A vacant slot and the right to fill it. Each `bag` and `index` must be used only once.
+    pub(crate) fn new(bag: BagId, index: Index) -> (Self, Vacancy) {
         let generation = Generation::FIRST;
         let word = AtomicU64::new(Word::vacant(generation).0);
-        let slot = Self { word, bag, index, value: UnsafeCell::new(None) };
-        let deed = Deed(slot.id(generation));
-        (slot, deed)
+        let link = AtomicU32::new(index.0 + 1);
+        let slot = Self { word, link, bag, index, value: UnsafeCell::new(None) };
+        let vacancy = Vacancy(Deed(slot.id(generation)));
+        (slot, vacancy)
+    }
+
+    /// Puts a value into the slot, which stays vacant to others until it is freed or lent.
+    #[inline]
+    pub(crate) fn fill(&self, vacancy: Vacancy, value: T) -> Claim<'_, T> {
+        let claim = self.redeem(vacancy.0);
+        // SAFETY: the vacancy was the only right to the slot, and the claim is not yet in use.
+        self.value.with_mut(|place| unsafe { *place = Some(value) });
+        claim
+    }
+
+    #[inline]
+    pub(crate) fn index(&self) -> Index {
+        self.index
+    }
+
+    #[inline]
+    pub(crate) fn link(&self) -> Index {
+        Index(self.link.load(Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn set_link(&self, to: Index) {
+        self.link.store(to.0, Relaxed);
     }
 
     /// The entry here and its state at some recent moment.
@@ -91,14 +123,14 @@ impl<T> Slot<T> {
     pub(crate) fn value<'a>(&'a self, deed: &'a Deed) -> &'a T {
         self.check(deed);
         // SAFETY: the deed is this slot's one claim, and is borrowed for as long as the result.
-        unsafe { self.read() }.as_ref().expect(OCCUPIED)
+        unsafe { self.read() }
     }
 
     #[inline]
     pub(crate) fn value_mut<'a>(&'a self, deed: &'a mut Deed) -> &'a mut T {
         self.check(deed);
         // SAFETY: the deed is this slot's one claim, and is borrowed exclusively.
-        unsafe { self.write() }.as_mut().expect(OCCUPIED)
+        unsafe { self.write() }
     }
 
     #[inline]
@@ -114,22 +146,22 @@ impl<T> Slot<T> {
     /// # Safety
     /// The caller must borrow this slot's claim for as long as it uses the result.
     #[inline]
-    unsafe fn read(&self) -> &Option<T> {
-        // SAFETY: writers need the claim exclusively, which the caller's borrow rules out.
-        self.value.with(|value| unsafe { &*value })
+    unsafe fn read(&self) -> &T {
+        // SAFETY: a claimed slot has a value. Writers need the claim exclusively, which the
+        // caller's borrow rules out.
+        self.value.with(|value| unsafe { (*value).as_ref().unwrap_unchecked() })
     }
 
     /// # Safety
     /// The caller must borrow this slot's claim exclusively for as long as it uses the result.
     #[inline]
     #[allow(clippy::mut_from_ref)]
-    unsafe fn write(&self) -> &mut Option<T> {
-        // SAFETY: every other access needs the claim, which the caller's borrow rules out.
-        self.value.with_mut(|value| unsafe { &mut *value })
+    unsafe fn write(&self) -> &mut T {
+        // SAFETY: a claimed slot has a value. Every other access needs the claim, which the
+        // caller's borrow rules out.
+        self.value.with_mut(|value| unsafe { (*value).as_mut().unwrap_unchecked() })
     }
 }
-
-const OCCUPIED: &str = "a slot is filled before it is lent";
 
 impl<'a, T> Claim<'a, T> {
     #[inline]
@@ -138,21 +170,20 @@ impl<'a, T> Claim<'a, T> {
     }
 
     #[inline]
+    pub(crate) fn slot(&self) -> &'a Slot<T> {
+        self.slot
+    }
+
+    #[inline]
     pub(crate) fn value(&self) -> &T {
         // SAFETY: the result borrows the claim.
-        unsafe { self.slot.read() }.as_ref().expect(OCCUPIED)
+        unsafe { self.slot.read() }
     }
 
     #[inline]
     pub(crate) fn value_mut(&mut self) -> &mut T {
         // SAFETY: the result borrows the claim exclusively.
-        unsafe { self.slot.write() }.as_mut().expect(OCCUPIED)
-    }
-
-    /// Puts a value into a vacant slot, which stays vacant to others until it is freed or lent.
-    pub(crate) fn fill(&mut self, value: T) {
-        // SAFETY: the claim is borrowed exclusively.
-        *unsafe { self.slot.write() } = Some(value);
+        unsafe { self.slot.write() }
     }
 
     /// Gives the entry up to whoever claims it next.
@@ -168,14 +199,14 @@ impl<'a, T> Claim<'a, T> {
         self.slot.word.store(Word::new(self.generation, EntryState::InUse).0, Relaxed);
     }
 
-    /// Takes the value out, and returns the deed to the vacant slot's next generation.
-    pub(crate) fn empty(self) -> (T, Deed) {
-        // SAFETY: the claim is owned, and the borrow ends within this statement.
-        let value = unsafe { self.slot.write() }.take().expect(OCCUPIED);
+    /// Takes the value out, and starts the slot's next generation.
+    pub(crate) fn empty(self) -> (T, Vacancy) {
+        // SAFETY: the claim is owned, so nothing else reaches the value.
+        let value = self.slot.value.with_mut(|value| unsafe { (*value).take() });
         let generation = self.generation.next();
-        // Relaxed: nobody can claim a vacant slot. Its next holder gets the deed.
+        // Relaxed: nobody can claim a vacant slot. Its next holder gets the vacancy.
         self.slot.word.store(Word::vacant(generation).0, Relaxed);
-        (value, Deed(self.slot.id(generation)))
+        (value.expect("a claimed slot has a value"), Vacancy(Deed(self.slot.id(generation))))
     }
 
     #[inline]
@@ -188,6 +219,13 @@ impl Deed {
     #[inline]
     pub(crate) fn id(&self) -> EntryId {
         self.0
+    }
+}
+
+impl Vacancy {
+    #[inline]
+    pub(crate) fn index(&self) -> Index {
+        self.0.id().place.index
     }
 }
 

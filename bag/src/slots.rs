@@ -6,7 +6,7 @@
 
 use crossbeam_utils::CachePadded;
 
-use crate::slot::{Claim, Deed, Slot};
+use crate::slot::{Claim, Deed, Slot, Vacancy};
 use crate::state::{BagId, EntryState, Index, Place};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{self, AtomicU32, Locked, OnceLock};
@@ -14,12 +14,15 @@ use crate::sync::{self, AtomicU32, Locked, OnceLock};
 /// Padded, so that two threads on neighbouring entries do not fight over a cache line.
 type Segment<T> = Box<[CachePadded<Slot<T>>]>;
 
+/// One for every `Index`, which spares each borrow a bounds check. The last is never made.
+const SEGMENTS: usize = u32::BITS as usize + 1;
+
 pub(crate) struct Slots<T> {
-    segments: [OnceLock<Segment<T>>; u32::BITS as usize],
+    segments: [OnceLock<Segment<T>>; SEGMENTS],
     /// How many slots have ever been handed out. Written only under the `vacancies` lock.
     len: AtomicU32,
-    /// Deeds to the vacant slots. The last is used first.
-    vacancies: Locked<Vec<Deed>>,
+    /// The last is used first. Padded, so that its lock is not beside what every borrow reads.
+    vacancies: CachePadded<Locked<Vec<Vacancy>>>,
     bag: BagId,
 }
 
@@ -28,7 +31,7 @@ impl<T> Slots<T> {
         Self {
             segments: std::array::from_fn(|_| OnceLock::new()),
             len: AtomicU32::new(0),
-            vacancies: Locked::new(Vec::new()),
+            vacancies: Locked::new(Vec::new()).into(),
             bag: BagId(sync::unique_number()),
         }
     }
@@ -42,8 +45,8 @@ impl<T> Slots<T> {
     pub(crate) fn get(&self, index: Index) -> Option<&Slot<T>> {
         let position = u64::from(index.0) + 1;
         let segment = position.ilog2();
-        let slots = self.segments.get(segment as usize)?.get()?;
-        slots.get((position - (1 << segment)) as usize).map(|slot| &**slot)
+        let slots = self.segments[segment as usize].get()?;
+        slots.get((position ^ (1 << segment)) as usize).map(|slot| &**slot)
     }
 
     /// Each slot once, from `start` round to the one before it.
@@ -72,30 +75,28 @@ impl<T> Slots<T> {
 
     /// Puts the value into a vacant slot, which the caller holds.
     pub(crate) fn insert(&self, value: T) -> Claim<'_, T> {
-        let deed = self.vacancies.with(|vacancies| {
+        let vacancy = self.vacancies.with(|vacancies| {
             // Relaxed: the lock orders the writers.
             let len = self.len.load(Relaxed);
             if vacancies.is_empty() {
                 self.grow(len, vacancies);
             }
-            let deed = vacancies.pop().expect("a new segment has vacancies");
-            if deed.id().place.index == Index(len) {
+            let vacancy = vacancies.pop().expect("a new segment has vacancies");
+            if vacancy.index() == Index(len) {
                 self.len.store(len + 1, Relaxed);
             }
-            deed
+            vacancy
         });
-        let mut claim = self.redeem(deed);
-        claim.fill(value);
-        claim
+        self.get(vacancy.index()).expect("a vacancy names a slot that exists").fill(vacancy, value)
     }
 
     /// Appends the segment that starts at `first`, and lists its slots as vacant, lowest last.
-    fn grow(&self, first: u32, vacancies: &mut Vec<Deed>) {
+    fn grow(&self, first: u32, vacancies: &mut Vec<Vacancy>) {
         let size = first.checked_add(1).expect("a bag holds fewer than 2^32 entries");
         self.segments[size.ilog2() as usize].get_or_init(|| {
             let slots = (first..first + size).map(|index| {
-                let (slot, deed) = Slot::new(self.bag, Index(index));
-                vacancies.push(deed);
+                let (slot, vacancy) = Slot::new(self.bag, Index(index));
+                vacancies.push(vacancy);
                 CachePadded::new(slot)
             });
             slots.collect()
@@ -104,8 +105,8 @@ impl<T> Slots<T> {
     }
 
     pub(crate) fn remove(&self, claim: Claim<'_, T>) -> T {
-        let (value, deed) = claim.empty();
-        self.vacancies.with_given(deed, |vacancies, deed| vacancies.push(deed));
+        let (value, vacancy) = claim.empty();
+        self.vacancies.with_given(vacancy, |vacancies, vacancy| vacancies.push(vacancy));
         value
     }
 }

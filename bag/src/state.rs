@@ -40,7 +40,7 @@ impl EntryId {
 
     /// How many entries had that slot before this one.
     pub fn generation(self) -> u64 {
-        self.place.generation.0
+        self.place.generation.0 / Generation::STEP
     }
 }
 
@@ -58,15 +58,16 @@ pub(crate) struct BagId(pub(crate) u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Index(pub(crate) u32);
 
-/// Counts the removals from one slot. Its 62 bits do not run out.
+/// Counts the removals from one slot, in the upper 62 bits, which do not run out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Generation(u64);
 
 impl Generation {
     pub(crate) const FIRST: Self = Self(0);
+    const STEP: u64 = Word::STATE_BITS + 1;
 
     pub(crate) fn next(self) -> Self {
-        Self(self.0 + 1)
+        Self(self.0 + Self::STEP)
     }
 }
 
@@ -91,12 +92,12 @@ impl Word {
 
     #[inline]
     pub(crate) fn vacant(generation: Generation) -> Self {
-        Self(generation.0 << 2)
+        Self(generation.0)
     }
 
     #[inline]
     pub(crate) fn generation(self) -> Generation {
-        Generation(self.0 >> 2)
+        Generation(self.0 & !Self::STATE_BITS)
     }
 
     /// `None` for a vacant slot.

@@ -10,7 +10,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use crate::bag::ConcurrentBag;
 use crate::error::BorrowError;
@@ -51,6 +51,18 @@ impl<'a, T> Borrow<'a, T> {
         }
     }
 
+    #[cold]
+    fn poll_slowly(&mut self, waker: &Waker) -> Poll<Borrowed<'a, T>> {
+        if self.ticket.is_some() {
+            return self.collect(waker);
+        }
+        match self.bag.look_further() {
+            Some(lease) => Poll::Ready(Ok(lease)),
+            // A task resumes far sooner than a thread, so it is not worth making it compete.
+            None => self.join(waker, Service::Handoff),
+        }
+    }
+
     fn join(&mut self, waker: &Waker, service: Service) -> Poll<Borrowed<'a, T>> {
         self.ticket = Some(self.bag.waiters.join(waker, service)?);
         self.scan_again()
@@ -62,8 +74,8 @@ impl<'a, T> Borrow<'a, T> {
         let result = match bag.waiters.collect(ticket, waker, &bag.slots) {
             Turn::NotYet => return Poll::Pending,
             Turn::Lost => return self.scan_again(),
-            Turn::Won(deed) => Ok(Lease::new(bag, bag.slots.redeem(deed), Tier::Scan)),
-            Turn::Handed(deed) => Ok(Lease::new(bag, bag.slots.redeem(deed), Tier::Handoff)),
+            Turn::Won(deed) => Ok(bag.lend_afresh(bag.slots.redeem(deed), Tier::Scan)),
+            Turn::Handed(deed) => Ok(bag.lend_afresh(bag.slots.redeem(deed), Tier::Handoff)),
             Turn::Closed => Err(BorrowError::Closed),
         };
         self.ticket = None;
@@ -81,7 +93,7 @@ impl<'a, T> Borrow<'a, T> {
         Poll::Ready(Ok(lease))
     }
 
-    #[inline]
+    #[cold]
     fn leave(&mut self) {
         let bag = self.bag;
         let unused = match self.ticket.take().and_then(|ticket| bag.waiters.leave(ticket)) {
@@ -98,24 +110,24 @@ impl<'a, T> Borrow<'a, T> {
 impl<'a, T> Future for Borrow<'a, T> {
     type Output = Borrowed<'a, T>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.get_mut();
-        if this.ticket.is_some() {
-            return this.collect(context.waker());
-        }
-        match this.bag.try_borrow() {
-            // A task resumes far sooner than a thread, so it is not worth making it compete.
-            Err(BorrowError::Empty) => this.join(context.waker(), Service::Handoff),
-            result => Poll::Ready(result),
-        }
+        let recent = if this.ticket.is_none() { this.bag.claim_recent()? } else { None };
+        let (claim, tier) = match recent {
+            Some(claim) => (claim, Tier::Recent),
+            None => ready!(this.poll_slowly(context.waker()))?.into_parts(),
+        };
+        Poll::Ready(Ok(Lease::new(this.bag, claim, tier)))
     }
 }
 
 impl<T> Drop for Borrow<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.leave();
+        if self.ticket.is_some() {
+            self.leave();
+        }
     }
 }
 
