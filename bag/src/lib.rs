@@ -49,6 +49,8 @@ mod hints;
 
 mod signal;
 
+mod line;
+
 mod waiters;
 
 mod wait;

@@ -15,9 +15,10 @@ use std::task::{Context, Poll, Waker, ready};
 use crate::bag::ConcurrentBag;
 use crate::error::BorrowError;
 use crate::lease::{Lease, Tier};
+use crate::line::Ticket;
 use crate::state::EntryState;
 use crate::sync::{Deadline, Parker};
-use crate::waiters::{Gift, Service, Ticket, Turn};
+use crate::waiters::{Gift, Service, Turn};
 
 type Borrowed<'a, T> = Result<Lease<'a, T>, BorrowError>;
 

@@ -12,20 +12,16 @@
 //!
 //! Wakers are returned to the caller, to be woken or dropped outside the lock.
 
-use std::collections::BTreeMap;
 use std::task::Waker;
 
 use crate::error::BorrowError;
+use crate::line::{Line, Ticket};
 use crate::signal::Signal;
 use crate::slot::{Claim, Deed};
 use crate::slots::Slots;
 use crate::state::{EntryState, Place};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, Locked, Wakeup};
-
-/// A place in the queue. Lower is older.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Ticket(u64);
 
 /// How a waiter is to be served.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -58,11 +54,11 @@ struct Waiter {
     service: Service,
 }
 
-/// Until the bag closes, each live ticket is in exactly one of the two maps.
+/// Until the bag closes, each live ticket is in exactly one of the two lines.
 #[derive(Default, Hash)]
 struct Queue {
-    waiting: BTreeMap<Ticket, Waiter>,
-    served: BTreeMap<Ticket, Gift>,
+    waiting: Line<Waiter>,
+    served: Line<Gift>,
 }
 
 pub(crate) struct Waiters {
@@ -94,8 +90,7 @@ impl Waiters {
             if self.is_closed() {
                 return Err(BorrowError::Closed);
             }
-            let newest = queue.waiting.keys().next_back().max(queue.served.keys().next_back());
-            let ticket = newest.map_or(Ticket(0), |newest| Ticket(newest.0 + 1));
+            let ticket = Ticket::after(queue.waiting.newest().max(queue.served.newest()));
             self.enqueue(queue, ticket, Waiter { wakeup: Wakeup(waker.clone()), service });
             Ok(ticket)
         })
@@ -106,7 +101,7 @@ impl Waiters {
     /// The entry is freed under the lock, so a waiter that comes later sees it without a fence.
     pub(crate) fn serve<T>(&self, claim: Claim<'_, T>) -> Option<Wakeup> {
         self.queue.with_given(claim, |queue, claim| {
-            let oldest = queue.waiting.keys().next().copied();
+            let oldest = queue.waiting.oldest();
             let Some((ticket, waiter)) = oldest.and_then(|t| Some((t, self.dequeue(queue, t)?)))
             else {
                 claim.free();
@@ -131,12 +126,12 @@ impl Waiters {
     /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Lost`.
     pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Turn {
         let (turn, _outdated) = self.queue.with(|queue| {
-            if let Some(waiter) = queue.waiting.get_mut(&ticket) {
+            if let Some(waiter) = queue.waiting.get_mut(ticket) {
                 let outdated = !waiter.wakeup.0.will_wake(waker);
                 let replace = || std::mem::replace(&mut waiter.wakeup, Wakeup(waker.clone()));
                 return (Turn::NotYet, outdated.then(replace));
             }
-            let turn = match queue.served.remove(&ticket) {
+            let turn = match queue.served.remove(ticket) {
                 Some(Gift::Handoff(deed)) => Turn::Handed(deed),
                 Some(Gift::Invitation(place)) if !self.is_closed() => {
                     if let Some(claim) = slots.claim(place, EntryState::InUse) {
@@ -157,7 +152,7 @@ impl Waiters {
     /// Gives up a place, and returns the gift that the waiter must now pass on.
     pub(crate) fn leave(&self, ticket: Ticket) -> Option<Gift> {
         let (_waiter, gift) =
-            self.queue.with(|queue| (self.dequeue(queue, ticket), queue.served.remove(&ticket)));
+            self.queue.with(|queue| (self.dequeue(queue, ticket), queue.served.remove(ticket)));
         gift
     }
 
@@ -168,7 +163,7 @@ impl Waiters {
             if !queue.waiting.is_empty() {
                 self.signal.lower();
             }
-            std::mem::take(&mut queue.waiting).into_values().map(|waiter| waiter.wakeup).collect()
+            queue.waiting.drain().map(|waiter| waiter.wakeup).collect()
         })
     }
 
@@ -180,7 +175,7 @@ impl Waiters {
     }
 
     fn dequeue(&self, queue: &mut Queue, ticket: Ticket) -> Option<Waiter> {
-        let waiter = queue.waiting.remove(&ticket)?;
+        let waiter = queue.waiting.remove(ticket)?;
         if queue.waiting.is_empty() {
             self.signal.lower();
         }
