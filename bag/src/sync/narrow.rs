@@ -3,7 +3,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
 pub(crate) trait SetBits {
@@ -35,7 +35,15 @@ impl<T> Locked<T> {
     pub(crate) fn with_given<A, R>(&self, given: A, f: impl Fn(&mut T, A) -> R) -> R {
         // The only foreign code that runs under a lock is `Waker::clone`, and if that panics it
         // costs only its own borrower a place.
-        f(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), given)
+        f(&mut self.0.try_lock().unwrap_or_else(|_| self.lock_slowly()), given)
+    }
+
+    /// Stands back for a few microseconds first. The other core then gets through a run of turns
+    /// with the data in its cache, which is much quicker for both than taking turns one by one.
+    #[cold]
+    fn lock_slowly(&self) -> MutexGuard<'_, T> {
+        (0..256).for_each(|_| std::hint::spin_loop());
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
