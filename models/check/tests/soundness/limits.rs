@@ -1,0 +1,81 @@
+//! A budget that runs out is never a pass, and no variable changes a search behind a report's back.
+
+use std::process::Command;
+use std::time::Duration;
+
+use bagcheck::sync::atomic::AtomicU64;
+use bagcheck::sync::atomic::Ordering::Relaxed;
+use bagcheck::{Engine, Limits, Memory, Model, Scheduler, Verdict};
+
+use crate::{limits, threads};
+
+const SHUTTLE: Engine = Engine::Shuttle(Scheduler::RandomAndPct { runs: 10 });
+
+fn counting(count: usize, times: usize) -> Model {
+    threads(count, AtomicU64::default, move |word, _| {
+        (0..times).map(|_| word.fetch_add(1, Relaxed)).sum()
+    })
+}
+
+#[track_caller]
+fn assert_incomplete(engine: Engine, model: &Model, limits: &Limits, why: &str) {
+    let report = engine.run(model, limits).unwrap();
+    assert_eq!(report.verdict, Verdict::Incomplete, "{engine}");
+    assert!(report.scope.contains(why), "{engine}: {}", report.scope);
+}
+
+#[test]
+fn time() {
+    let limits = Limits { time: Duration::from_millis(30), ..limits() };
+    let (shuttle, native) =
+        (Engine::Shuttle(Scheduler::DepthFirst), Engine::Native { runs: u32::MAX });
+    for engine in [Engine::Explore(Memory::Sc), Engine::Loom { bound: None }, shuttle, native] {
+        assert_incomplete(engine, &counting(4, 8), &limits, "30ms");
+    }
+}
+
+#[test]
+fn memory() {
+    let limits = Limits { memory: 1 << 20, ..limits() };
+    assert_incomplete(Engine::Explore(Memory::Sc), &counting(4, 8), &limits, "1 MiB");
+}
+
+#[test]
+fn depth() {
+    assert_incomplete(
+        Engine::Explore(Memory::Sc),
+        &counting(1, 21_000),
+        &limits(),
+        "no state repeats",
+    );
+}
+
+#[test]
+fn writes_that_weak_memory_must_keep() {
+    assert_incomplete(Engine::Explore(Memory::Weak), &counting(2, 70), &limits(), "63 writes");
+}
+
+#[test]
+fn threads_of_one_run() {
+    let spawn = |_: &AtomicU64, _| {
+        (0..15).map(|_| bagcheck::sync::thread::spawn(|| 1).join().unwrap()).sum()
+    };
+    let model = threads(1, AtomicU64::default, spawn);
+    assert_incomplete(Engine::Explore(Memory::Sc), &model, &limits(), "at most 15 threads");
+}
+
+#[test]
+fn shuttle_s_own_seed_variable_cannot_replace_the_seed() {
+    const VARIABLE: &str = "SHUTTLE_RANDOM_SEED";
+    let Ok(seed) = std::env::var(VARIABLE) else {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output = again.arg("shuttle_s_own_seed_variable").env(VARIABLE, "7").output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        return assert!(output.status.success() && text.contains("1 passed"), "{text}");
+    };
+    let seed: u64 = seed.parse().unwrap();
+    let error = SHUTTLE.run(&counting(2, 1), &Limits { seed: seed ^ 1, ..limits() }).unwrap_err();
+    assert!(error.to_string().contains(VARIABLE), "{error}");
+    let report = SHUTTLE.run(&counting(2, 1), &Limits { seed, ..limits() }).unwrap();
+    assert!(report.scope.ends_with(&format!("seed {seed}")), "{}", report.scope);
+}

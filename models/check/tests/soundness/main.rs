@@ -1,0 +1,75 @@
+//! Why `explore` should be believed. `docs/ENGINES.md` says what each part shows.
+//!
+//! The random tests are seeded. `SOUNDNESS_ROUNDS=50` runs fifty times as many programs.
+
+mod axioms;
+mod interleavings;
+mod limits;
+mod litmus;
+mod loops;
+mod pools;
+mod program;
+mod random;
+mod subject;
+mod trust;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bagcheck::explore::{Reduction, Tuning};
+use bagcheck::{Engine, Limits, Memory, Model, Outcome, Property, Report, Verdict};
+
+const MEMORIES: [Memory; 2] = [Memory::Sc, Memory::Weak];
+
+fn limits() -> Limits {
+    Limits { workers: 1, time: Duration::from_secs(120), ..Limits::default() }
+}
+
+fn explore(model: &Model, memory: Memory) -> Report {
+    explore_without(model, memory, &[])
+}
+
+fn explore_without(model: &Model, memory: Memory, without: &[Reduction]) -> Report {
+    let tuning = Tuning { without: without.to_vec(), ..Tuning::default() };
+    Engine::Explore(memory).run(model, &Limits { tuning, ..limits() }).unwrap()
+}
+
+/// A model in which thread `n` runs `run(shared, n)`.
+fn threads<S: Send + Sync + 'static>(
+    count: usize,
+    setup: impl Fn() -> S + Send + Sync + 'static,
+    run: impl Fn(&S, usize) -> u64 + Send + Sync + 'static,
+) -> Model {
+    Model::program(setup, (0..count).collect(), move |shared, &n| vec![run(shared, n)], |_| vec![])
+}
+
+/// Everything that one thread of such a model can return.
+#[track_caller]
+fn returns(report: &Report, thread: usize) -> Vec<u64> {
+    assert_eq!(report.verdict, Verdict::Exhausted, "{:?} {}", report.violation, report.scope);
+    let all = report.outcomes.iter().flat_map(|outcome| outcome[thread].clone());
+    all.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// All that a program can do, according to an enumerator.
+#[derive(Debug, Default)]
+struct Behaviours {
+    outcomes: BTreeSet<Outcome>,
+    faults: BTreeSet<Property>,
+}
+
+impl Behaviours {
+    /// A search stops at its first fault, so it may report any of them.
+    #[track_caller]
+    fn assert_matches(&self, report: &Report, context: impl std::fmt::Display) {
+        if let Some(property) = report.property() {
+            return assert!(self.faults.contains(&property), "false {property}: {context}");
+        }
+        assert_eq!(report.verdict, Verdict::Exhausted, "{}: {context}", report.scope);
+        assert!(self.faults.is_empty(), "missed {:?}: {context}", self.faults);
+        let missed: Vec<_> = self.outcomes.difference(&report.outcomes).collect();
+        let invented: Vec<_> = report.outcomes.difference(&self.outcomes).collect();
+        assert!(missed.is_empty(), "missed {missed:?}: {context}");
+        assert!(invented.is_empty(), "invented {invented:?}: {context}");
+    }
+}

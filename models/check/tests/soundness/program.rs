@@ -1,0 +1,242 @@
+//! A small language of concurrent programs, and its translation into real code.
+//!
+//! `store x 1 rel; load y acq | if 1 read c` is two threads. There are atomics `x`, `y` and `z`,
+//! plain cells `c` and `d`, a mutex `m` and a hashed mutex `n`, and all start at 0. `if v` skips its
+//! instruction unless the last thing that the thread saw was `v`.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+
+use bagcheck::sync::atomic::{AtomicU64, fence};
+use bagcheck::sync::cell::Plain;
+use bagcheck::sync::narrow::{Locked, SetBits};
+use bagcheck::sync::thread::{self, Thread};
+use bagcheck::sync::{Condvar, Mutex, MutexGuard, OnceLock, asymmetric};
+use bagcheck::{Model, Outcome};
+
+/// Ends what a thread saw, if it finished.
+pub const DONE: u64 = 99;
+/// What a failed `try_lock` or `set_bits` sees. A failed CAS sees this plus the value.
+pub const FAILED: u64 = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Instruction {
+    Load(usize, Ordering),
+    Store(usize, u64, Ordering),
+    Swap(usize, u64, Ordering),
+    Add(usize, u64, Ordering),
+    Cas {
+        at: usize,
+        from: u64,
+        to: u64,
+        success: Ordering,
+        failure: Ordering,
+        weak: bool,
+    },
+    /// Sets the lowest bit if it is clear.
+    SetBit(usize, Ordering),
+    Fence(Ordering),
+    Light,
+    Heavy,
+    Read(usize),
+    Write(usize, u64),
+    /// Unless the thread holds it already: locks, sees the contents and replaces them.
+    Lock(usize, u64),
+    TryLock(usize, u64),
+    /// Unlocks it if it is held. So does the end of the thread.
+    Unlock(usize),
+    /// If the mutex is held: waits on the condition variable, and sees the contents.
+    Wait(usize),
+    NotifyOne,
+    NotifyAll,
+    /// Adds to a `Locked` number, and sees only whether it was odd.
+    Tally(u64),
+    /// Joins a `Locked` queue of threads.
+    Enlist,
+    /// Unparks the first of that queue, and sees whether there was one.
+    Unpark,
+    Park,
+    /// `get_or_init` on a `OnceLock`.
+    Init(u64),
+    Get,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Line {
+    only_if: Option<u64>,
+    pub instruction: Instruction,
+}
+
+impl Line {
+    pub fn runs_after(&self, seen: &[u64]) -> bool {
+        self.only_if.is_none_or(|wanted| seen.last() == Some(&wanted))
+    }
+
+    fn parse(text: &str) -> Self {
+        use Instruction::*;
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let (only_if, words) = match &words[..] {
+            ["if", value, rest @ ..] => (Some(value.parse().unwrap()), rest),
+            all => (None, all),
+        };
+        let number = |n: usize| words[n].parse().unwrap();
+        let place = || ["xyz", "cd", "mn"].iter().find_map(|kind| kind.find(words[1])).unwrap();
+        let ordering = |n: usize| match words.get(n).copied().unwrap_or("rlx") {
+            "rlx" => Ordering::Relaxed,
+            "acq" => Ordering::Acquire,
+            "rel" => Ordering::Release,
+            "acqrel" => Ordering::AcqRel,
+            "sc" => Ordering::SeqCst,
+            other => panic!("no ordering is called {other}"),
+        };
+        let instruction = match words[0] {
+            "load" => Load(place(), ordering(2)),
+            "store" => Store(place(), number(2), ordering(3)),
+            "swap" => Swap(place(), number(2), ordering(3)),
+            "add" => Add(place(), number(2), ordering(3)),
+            word @ ("cas" | "weak_cas") => {
+                let (success, failure, weak) = (ordering(4), ordering(5), word != "cas");
+                Cas { at: place(), from: number(2), to: number(3), success, failure, weak }
+            }
+            "set_bit" => SetBit(place(), ordering(2)),
+            "fence" => Fence(ordering(1)),
+            "light" => Light,
+            "heavy" => Heavy,
+            "read" => Read(place()),
+            "write" => Write(place(), number(2)),
+            "lock" => Lock(place(), number(2)),
+            "try_lock" => TryLock(place(), number(2)),
+            "unlock" => Unlock(place()),
+            "wait" => Wait(place()),
+            "notify_one" => NotifyOne,
+            "notify_all" => NotifyAll,
+            "tally" => Tally(number(1)),
+            "enlist" => Enlist,
+            "unpark" => Unpark,
+            "park" => Park,
+            "init" => Init(number(1)),
+            "get" => Get,
+            other => panic!("no instruction is called {other}"),
+        };
+        Self { only_if, instruction }
+    }
+}
+
+pub struct Program(pub Vec<Vec<Line>>);
+
+impl Program {
+    pub fn parse(text: &str) -> Self {
+        Self(text.split('|').map(|thread| thread.split(';').map(Line::parse).collect()).collect())
+    }
+
+    /// Its outcome is what each thread saw, and then the last values of `x`, `y` and `z`.
+    pub fn model(&self) -> Model {
+        let last =
+            |shared: &Shared| shared.words.iter().map(|w| w.load(Ordering::SeqCst)).collect();
+        Model::program(Shared::new, self.0.clone(), |shared, lines| shared.run(lines), last)
+    }
+
+    /// An outcome as `Model::program` lists it, with the rows of twin threads in order.
+    pub fn outcome(&self, mut rows: Vec<Vec<u64>>, words: [u64; 3]) -> Outcome {
+        for a in 0..rows.len() {
+            for b in a + 1..rows.len() {
+                if self.0[a] == self.0[b] && rows[a] > rows[b] {
+                    rows.swap(a, b);
+                }
+            }
+        }
+        rows.push(words.into());
+        rows
+    }
+}
+
+struct Shared {
+    words: [AtomicU64; 3],
+    cells: [Plain<u64>; 2],
+    mutexes: [Mutex<u64>; 2],
+    condvar: Condvar,
+    tally: Locked<u64>,
+    queue: Locked<VecDeque<Thread>>,
+    once: OnceLock<u64>,
+}
+
+impl Shared {
+    fn new() -> Self {
+        Self {
+            words: Default::default(),
+            cells: [Plain::new(0), Plain::new(0)],
+            mutexes: [Mutex::new(0), Mutex::hashed(0)],
+            condvar: Condvar::new(),
+            tally: Locked::new(0),
+            queue: Locked::new(VecDeque::new()),
+            once: OnceLock::new(),
+        }
+    }
+
+    fn run(&self, lines: &[Line]) -> Vec<u64> {
+        let (mut seen, mut guards) = (Vec::new(), [None, None]);
+        for line in lines {
+            if line.runs_after(&seen) {
+                seen.extend(self.execute(line.instruction, &mut guards));
+            }
+        }
+        seen.push(DONE);
+        seen
+    }
+
+    fn execute<'a>(
+        &'a self,
+        instruction: Instruction,
+        guards: &mut [Option<MutexGuard<'a, u64>>; 2],
+    ) -> Option<u64> {
+        use Instruction::*;
+        match instruction {
+            Load(at, ordering) => return Some(self.words[at].load(ordering)),
+            Store(at, value, ordering) => self.words[at].store(value, ordering),
+            Swap(at, value, ordering) => return Some(self.words[at].swap(value, ordering)),
+            Add(at, value, ordering) => return Some(self.words[at].fetch_add(value, ordering)),
+            Cas { at, from, to, success, failure, weak } => {
+                let read = match weak {
+                    true => self.words[at].compare_exchange_weak(from, to, success, failure),
+                    false => self.words[at].compare_exchange(from, to, success, failure),
+                };
+                return Some(read.unwrap_or_else(|value| FAILED + value));
+            }
+            SetBit(at, ordering) => {
+                return Some(self.words[at].set_bits(1, 0, 1, ordering).unwrap_or(FAILED));
+            }
+            Fence(ordering) => fence(ordering),
+            Light => asymmetric::light_fence(),
+            Heavy => asymmetric::heavy_fence(),
+            Read(at) => return Some(self.cells[at].get()),
+            Write(at, value) => _ = self.cells[at].replace(value),
+            Lock(at, _) | TryLock(at, _) if guards[at].is_some() => {}
+            Lock(at, value) => {
+                let guard = guards[at].insert(self.mutexes[at].lock().unwrap());
+                return Some(std::mem::replace(guard, value));
+            }
+            TryLock(at, value) => {
+                guards[at] = self.mutexes[at].try_lock().ok();
+                let contents = guards[at].as_deref_mut();
+                return Some(contents.map_or(FAILED, |old| std::mem::replace(old, value)));
+            }
+            Unlock(at) => guards[at] = None,
+            Wait(at) => {
+                let guard = self.condvar.wait(guards[at].take()?).unwrap();
+                return Some(**guards[at].insert(guard));
+            }
+            NotifyOne => self.condvar.notify_one(),
+            NotifyAll => self.condvar.notify_all(),
+            Tally(n) => return Some(self.tally.with(|sum| std::mem::replace(sum, *sum + n) % 2)),
+            Enlist => self.queue.with(|queue| queue.push_back(thread::current())),
+            Unpark => {
+                let first = self.queue.with(VecDeque::pop_front);
+                return Some(first.inspect(Thread::unpark).is_some().into());
+            }
+            Park => thread::park(),
+            Init(value) => return Some(*self.once.get_or_init(|| value)),
+            Get => return Some(self.once.get().copied().unwrap_or(0)),
+        }
+        None
+    }
+}
