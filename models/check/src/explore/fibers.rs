@@ -87,7 +87,7 @@ impl RealThread {
         RUNNING.set(Some(Rc::clone(&self.strand)));
         let next = panics::watched(|| self.fiber.as_mut()?.resume(seen));
         self.pending = next.unwrap_or_else(|| {
-            self.strand.history.borrow_mut().forget(Value::default());
+            self.strand.history.borrow_mut().forget(Shape::of("exit").into());
             Step { op: Op::Exit, site: Location::caller() }
         });
         panics::take().or_else(|| self.strand.backstage.stop.take()).map_or(Ok(()), Err)
