@@ -1,11 +1,12 @@
 //! Subjects other than the shipped bag. They use only the API that a user's own pool would.
 
 pub mod faults;
+pub mod four_threads;
 
 use bagcheck::Adapter;
 
 /// Every subject here, for `bagcheck run --subject`.
 pub fn subjects() -> Vec<Adapter> {
-    let groups = [faults::subjects()];
+    let groups = [faults::subjects(), four_threads::subjects()];
     groups.concat()
 }
