@@ -39,7 +39,7 @@ pub enum Memory {
     /// Sequential consistency: each read sees the latest write.
     #[default]
     Sc,
-    /// The C++20 model that Rust uses, without load buffering.
+    /// The C++20 model that Rust uses, less load buffering and the rest that `docs/ENGINES.md` lists.
     Weak,
 }
 
