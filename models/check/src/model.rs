@@ -16,6 +16,8 @@ use crate::entry::Fault;
 /// What each thread of one execution saw, as numbers.
 pub type Outcome = Vec<Vec<u64>>;
 
+type Main = dyn Fn(&Arc<dyn Stage>) + Send + Sync;
+
 /// A program for an engine to run many times.
 #[derive(Clone)]
 pub struct Model {
@@ -23,7 +25,7 @@ pub struct Model {
     /// How many threads race.
     pub(crate) threads: usize,
     /// The main thread: it sets up, starts the race, waits for rest, and winds everything down.
-    pub(crate) main: Arc<dyn Fn(&Arc<dyn Stage>) + Send + Sync>,
+    pub(crate) main: Arc<Main>,
 }
 
 /// An engine, as the harness sees it.

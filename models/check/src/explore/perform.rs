@@ -150,10 +150,9 @@ impl<T: Threads> Performer<'_, T> {
                 self.state.core.active.remove(me);
                 self.state.thread_mut(me).tokens &= Bell::Dismiss.bit();
             }
-            Op::Wait(wait) if !self.state.is_rung(me, wait) => {
-                if !std::mem::replace(&mut self.state.thread_mut(me).asleep, true) {
-                    self.state.core.monitor.slept(&self.world.rules, me, self.witnesses)?;
-                }
+            Op::Wait(wait) if !self.state.is_rung(me, wait) && !self.state.thread(me).asleep => {
+                self.state.thread_mut(me).asleep = true;
+                self.state.core.monitor.slept(&self.world.rules, me, self.witnesses)?;
             }
             _ => {}
         }

@@ -132,14 +132,35 @@ fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) ->
 #[test]
 fn sc_equals_the_interleavings() {
     let all =
-        programs(ATOMICS, 9, 40).chain(programs(CELLS, 9, 60)).chain(programs(BLOCKING, 10, 250));
+        programs(ATOMICS, 9, 40).chain(programs(CELLS, 9, 60)).chain(programs(BLOCKING, 10, 600));
     assert_eq!(against_enumerator(Memory::Sc, all), [Property::DataRace, Property::Deadlock]);
 }
 
 #[test]
 fn weak_equals_the_axioms() {
-    let all = programs(ATOMICS, 8, 300).chain(programs(CELLS, 9, 150));
+    let all = programs(ATOMICS, 9, 700).chain(programs(CELLS, 9, 300));
     assert_eq!(against_enumerator(Memory::Weak, all), [Property::DataRace]);
+}
+
+/// Each catches a wrong reduction that few random programs do.
+#[test]
+fn programs_that_tell_near_states_apart() {
+    let blocking = [
+        // Taking two locks as one step.
+        "lock m 1; lock n 1 | lock n 2; lock m 2",
+        // Leaving a thread's tokens out of the fingerprint.
+        "enlist; enlist; park; park | unpark; unpark",
+        "enlist; enlist; park; park; park | unpark; unpark",
+        // Leaving out who stands where in a queue.
+        "enlist; add x 1; park; park | enlist; add x 2; park; park | load x; if 3 unpark",
+    ];
+    let faults = against_enumerator(Memory::Sc, blocking.map(String::from).into_iter());
+    assert_eq!(faults, [Property::Deadlock]);
+    // Leaving out what a write carries.
+    let threads =
+        ["store x 1; fence sc; store z 1", "fence sc; store y 1 rel", "load z; load y acq; load x"];
+    let orders = threads.into_iter().permutations(3);
+    assert_eq!(against_enumerator(Memory::Weak, orders.map(|threads| threads.join(" | "))), []);
 }
 
 /// `Cache` is left on, since without it only the smallest programs end.
