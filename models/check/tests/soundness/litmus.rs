@@ -32,6 +32,7 @@ const ALLOWED: &[Row] = &[
     ("MP+acq", "store x 1; store y 1 | load y acq; load x", " | 1 0"),
     ("MP+early acquire fence", "store x 1; store y 1 rel | fence acq; load y; load x", " | 1 0"),
     ("MP+early release fence", "fence rel; store x 1; store y 1 | load y acq; load x", " | 1 0"),
+    ("MP+late fence", "store x 1; store y 1; fence sc | load y; fence sc; load x", " | 1 0"),
     ("MP+relaxed failed CAS", "store x 1; store y 1 rel | cas y 0 2 acq rlx; load x", " | 51 0"),
     ("RS+own store", "store x 1; store y 1 rel; store y 2 | load y acq; load x", " | 2 0"),
     ("RS+other's store", "store x 1; store y 1 rel | load y; store y 2 | load y acq; load x", " | 1 | 2 0"),

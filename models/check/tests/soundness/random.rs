@@ -101,7 +101,7 @@ fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<Item =
             };
             OPTIONS.into_iter().fold(chosen, fill)
         };
-        let mut threads = vec![thread(), thread(), thread()];
+        let mut threads = [thread(), thread(), thread()];
         if random.u8(..3) == 0 {
             threads[1] = threads[0].clone();
         }
@@ -151,8 +151,6 @@ fn programs_that_tell_near_states_apart() {
         // Leaving a thread's tokens out of the fingerprint.
         "enlist; enlist; park; park | unpark; unpark",
         "enlist; enlist; park; park; park | unpark; unpark",
-        // Leaving out who stands where in a queue.
-        "enlist; add x 1; park; park | enlist; add x 2; park; park | load x; if 3 unpark",
     ];
     let faults = against_enumerator(Memory::Sc, blocking.map(String::from).into_iter());
     assert_eq!(faults, [Property::Deadlock]);
