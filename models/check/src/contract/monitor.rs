@@ -3,6 +3,9 @@
 //! Rules that compare the times of calls apply only when [`Rules::real_time`] is set. Under weak
 //! memory, earlier in time does not mean happens-before.
 
+mod rest;
+mod words;
+
 use bagcheck_sync::engine::ThreadNo;
 
 use super::{
@@ -345,131 +348,5 @@ impl Monitor {
         }
         let message = "call is said to be lock-free, but takes a lock whose holder may stand still";
         Err(Property::NoProgress.broken(message).by(thread))
-    }
-
-    /// How many entries a borrower could be given now.
-    fn spare(&self) -> u32 {
-        match self.limit {
-            _ if self.closing || self.suspended => 0,
-            Some((least, _)) => u32::from(least)
-                .saturating_sub(self.reference.held.len() + u32::from(self.connecting)),
-            None => (self.reference.free - self.condemned).len(),
-        }
-    }
-
-    /// Judges a state in which nothing can run. `locked_out` is whether any thread waits for a lock.
-    pub fn at_rest(
-        &self,
-        rules: &Rules,
-        locked_out: bool,
-        seen: &mut Witnesses,
-    ) -> Result<(), Violation> {
-        let waiters = self.waiters();
-        if locked_out {
-            return Err(Property::Deadlock.broken("threads wait for locks that are never released"));
-        }
-        if let Some(thread) = (self.running - waiters).first() {
-            return Err(Property::Deadlock.broken("call never returns").by(thread));
-        }
-        let idle = self.reference.free.first();
-        if let Some(entry) = idle.filter(|_| self.closing && rules.promises.close_drops_idle) {
-            return Err(Property::LostEntry.broken(format!("{entry} is still open after close")));
-        }
-        let Some(sleeper) = waiters.first() else { return Ok(()) };
-        let beside = match idle {
-            _ if self.closing => "the bag is closed".into(),
-            _ if self.spare() == 0 => {
-                seen.note(Witness::LeftAsleep, self.is_racing());
-                return if self.is_racing() { self.fair_rest() } else { Ok(()) };
-            }
-            Some(entry) => format!("{entry} is free"),
-            None => "the pool has room for another connection".into(),
-        };
-        Err(match self.phase {
-            Phase::Drain => self.lost_entry(),
-            _ => {
-                Property::LostHandoff.broken(format!("thread {} sleeps while {beside}", sleeper.0))
-            }
-        })
-    }
-
-    /// Judges a run in which the harness itself cannot go on.
-    pub fn stuck(&self, rules: &Rules, locked_out: bool) -> Option<Violation> {
-        self.at_rest(rules, locked_out, &mut Witnesses::default()).err().or_else(|| {
-            match self.phase {
-                Phase::Setup => Some(Property::Deadlock.broken("the subject's set-up never ends")),
-                Phase::Teardown => Some(Property::Deadlock.broken("a thread outlives the subject")),
-                _ => None,
-            }
-        })
-    }
-
-    /// The fault of a subject that cannot lend what it should still have.
-    pub fn lost_entry(&self) -> Violation {
-        Property::LostEntry.broken(match self.reference.free.first() {
-            Some(entry) => format!("{entry} is neither held, removed nor borrowable"),
-            None => "the pool has lost room for a connection".into(),
-        })
-    }
-
-    /// Whether the subject has been dropped, and something that it had has not.
-    pub fn all_dropped(&self) -> Result<(), Violation> {
-        match self.reference.live.first().filter(|_| self.phase == Phase::Teardown) {
-            Some(entry) => Err(Property::LostEntry.broken(format!("{entry} is never dropped"))),
-            None => Ok(()),
-        }
-    }
-
-    /// The state that belongs to no one thread, as words for a fingerprint.
-    #[inline]
-    pub(crate) fn shared_words(&self) -> [u64; 5] {
-        let Self {
-            reference,
-            order,
-            closing,
-            suspended,
-            made,
-            connecting,
-            faults,
-            limit,
-            condemned,
-            ..
-        } = *self;
-        let Reference { live, free, held, foreign, closed } = reference;
-        let (least, most) = limit.unwrap_or_default();
-        let flags = [
-            closed.into(),
-            closing.into(),
-            suspended.into(),
-            made,
-            connecting,
-            faults,
-            least,
-            most,
-        ];
-        let pair = |a: EntrySet, b: EntrySet| u64::from(a.0) << 32 | u64::from(b.0);
-        let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
-        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], condemned.0.into()]
-    }
-
-    /// The threads that one thread's state mentions.
-    #[inline]
-    pub(crate) fn elders(&self, thread: ThreadNo) -> ThreadSet {
-        self.callers[thread.index()].fair.elders
-    }
-
-    /// The rest of one thread's state, as words.
-    #[inline]
-    pub(crate) fn thread_words(&self, thread: ThreadNo) -> [u64; 2] {
-        let Caller { part, asleep, slept, rung, progress, marked, order, fair } =
-            self.callers[thread.index()];
-        let linearizability::PerCall { watched, owes, began_closed } = order;
-        let fairness::PerCall { lost, racing, passed_over, elders: _ } = fair;
-        let bits =
-            [asleep, slept, rung, began_closed, racing, passed_over, self.running.contains(thread)];
-        let bits = bits.into_iter().fold(0, |bits, bit| bits << 1 | u8::from(bit));
-        let small = u32::from_le_bytes([part as u8, progress as u8, lost, bits]);
-        let pair = |a: u32, b: u32| u64::from(a) << 32 | u64::from(b);
-        [pair(small, marked.0), pair(watched.0, owes.0)]
     }
 }

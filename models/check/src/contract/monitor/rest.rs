@@ -1,0 +1,79 @@
+//! Judges a run in which nothing can move: who may sleep, and what must be left.
+
+use super::{Monitor, Phase, Rules};
+use crate::contract::{Property, Violation, Witness, Witnesses};
+
+impl Monitor {
+    /// How many entries a borrower could be given now.
+    pub(super) fn spare(&self) -> u32 {
+        match self.limit {
+            _ if self.closing || self.suspended => 0,
+            Some((least, _)) => u32::from(least)
+                .saturating_sub(self.reference.held.len() + u32::from(self.connecting)),
+            None => (self.reference.free - self.condemned).len(),
+        }
+    }
+
+    /// Judges a state in which nothing can run. `locked_out` is whether any thread waits for a lock.
+    pub fn at_rest(
+        &self,
+        rules: &Rules,
+        locked_out: bool,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        let waiters = self.waiters();
+        if locked_out {
+            return Err(Property::Deadlock.broken("threads wait for locks that are never released"));
+        }
+        if let Some(thread) = (self.running - waiters).first() {
+            return Err(Property::Deadlock.broken("call never returns").by(thread));
+        }
+        let idle = self.reference.free.first();
+        if let Some(entry) = idle.filter(|_| self.closing && rules.promises.close_drops_idle) {
+            return Err(Property::LostEntry.broken(format!("{entry} is still open after close")));
+        }
+        let Some(sleeper) = waiters.first() else { return Ok(()) };
+        let beside = match idle {
+            _ if self.closing => "the bag is closed".into(),
+            _ if self.spare() == 0 => {
+                seen.note(Witness::LeftAsleep, self.is_racing());
+                return if self.is_racing() { self.fair_rest() } else { Ok(()) };
+            }
+            Some(entry) => format!("{entry} is free"),
+            None => "the pool has room for another connection".into(),
+        };
+        Err(match self.phase {
+            Phase::Drain => self.lost_entry(),
+            _ => {
+                Property::LostHandoff.broken(format!("thread {} sleeps while {beside}", sleeper.0))
+            }
+        })
+    }
+
+    /// Judges a run in which the harness itself cannot go on.
+    pub fn stuck(&self, rules: &Rules, locked_out: bool) -> Option<Violation> {
+        self.at_rest(rules, locked_out, &mut Witnesses::default()).err().or_else(|| {
+            match self.phase {
+                Phase::Setup => Some(Property::Deadlock.broken("the subject's set-up never ends")),
+                Phase::Teardown => Some(Property::Deadlock.broken("a thread outlives the subject")),
+                _ => None,
+            }
+        })
+    }
+
+    /// The fault of a subject that cannot lend what it should still have.
+    pub fn lost_entry(&self) -> Violation {
+        Property::LostEntry.broken(match self.reference.free.first() {
+            Some(entry) => format!("{entry} is neither held, removed nor borrowable"),
+            None => "the pool has lost room for a connection".into(),
+        })
+    }
+
+    /// Whether the subject has been dropped, and something that it had has not.
+    pub fn all_dropped(&self) -> Result<(), Violation> {
+        match self.reference.live.first().filter(|_| self.phase == Phase::Teardown) {
+            Some(entry) => Err(Property::LostEntry.broken(format!("{entry} is never dropped"))),
+            None => Ok(()),
+        }
+    }
+}
