@@ -8,38 +8,45 @@ fn found(lease: &Lease<'_, usize>) -> (usize, Tier) {
     (**lease, Lease::tier(lease))
 }
 
-/// Requites these entries in order, and sends the rest back from another thread. Returns what the
-/// next borrows then find among this thread's recent entries.
-fn recent_after(requited: &[usize]) -> Vec<usize> {
-    let bag = bag_of(0..16);
-    on_a_new_thread(|| {
-        let mut leases: Vec<_> = on_a_new_thread(|| drain(&bag)).into_iter().map(Some).collect();
-        for &value in requited {
-            // For a repeat, another thread fetches the entry, so that the hints stay as they are.
-            let lease = leases[value].take().or_else(|| {
-                on_a_new_thread(|| drain(&bag).into_iter().find(|lease| **lease == value))
-            });
-            drop(lease);
-        }
-        on_a_new_thread(|| drop(leases));
-        let leases = drain(&bag);
-        let found = leases.iter().map(found).take_while(|&(_, tier)| tier == Tier::Recent);
-        found.map(|(value, _)| value).collect()
-    })
+/// Borrows each of these entries while it is the only free one, and returns the last one's tier.
+/// The others are reserved, which leaves the hints alone.
+fn last_tier(values: &[usize]) -> Tier {
+    let bag = bag_of(0..20);
+    let tier = |&value: &usize| {
+        let others = ids(&bag).into_iter().filter(|id| id.slot() != value);
+        let _others: Vec<_> = others.map(|id| bag.reserve(id)).collect();
+        Lease::tier(&bag.try_borrow().unwrap())
+    };
+    on_a_new_thread(|| values.iter().map(tier).collect::<Vec<_>>().pop().unwrap())
 }
 
 #[test]
-fn a_thread_gets_its_last_four_entries_back_newest_first() {
-    assert_eq!(recent_after(&[]), []);
-    assert_eq!(recent_after(&[9]), [9]);
-    assert_eq!(recent_after(&[9, 2, 12, 5]), [5, 12, 2, 9]);
-    assert_eq!(recent_after(&[9, 2, 12, 5, 7]), [7, 5, 12, 2]);
+fn a_thread_gets_its_entries_back_newest_first_without_a_scan() {
+    let (bag, requited) = (bag_of(0..16), [9, 2, 12, 5, 7, 0, 14, 3]);
+    let mut leases = drain(&bag);
+    for value in requited {
+        leases.retain(|lease| **lease != value);
+        // Using the newest again must not lose the way to the others.
+        assert_eq!(found(&bag.try_borrow().unwrap()), (value, Tier::Recent));
+    }
+    let again: Vec<_> = drain(&bag).iter().rev().map(found).collect();
+    assert_eq!(again, requited.map(|value| (value, Tier::Recent)));
 }
 
 #[test]
-fn using_an_entry_again_does_not_push_the_others_out() {
-    assert_eq!(recent_after(&[9, 2, 12, 5, 5, 5]), [5, 12, 2, 9]);
-    assert_eq!(recent_after(&[9, 2, 12, 5, 12, 5, 12]), [12, 5, 2, 9]);
+fn draining_a_new_bag_takes_one_scan() {
+    let bag = bag_of(0..100);
+    let tiers: Vec<_> = on_a_new_thread(|| drain(&bag)).iter().map(Lease::tier).collect();
+    assert_eq!((tiers[0], &tiers[1..]), (Tier::Scan, &[Tier::Recent; 99][..]));
+}
+
+#[test]
+fn a_thread_remembers_its_last_four_trails() {
+    assert_eq!(last_tier(&[9]), Tier::Scan);
+    assert_eq!(last_tier(&[9, 9]), Tier::Recent);
+    assert_eq!(last_tier(&[9, 2, 12, 5, 9]), Tier::Recent);
+    assert_eq!(last_tier(&[9, 2, 12, 5, 7, 9]), Tier::Scan);
+    assert_eq!(last_tier(&[9, 2, 12, 5, 12, 5, 12, 9]), Tier::Recent);
 }
 
 #[test]
@@ -56,11 +63,13 @@ fn another_thread_can_steal_a_recent_entry() {
 #[test]
 fn each_scan_goes_on_from_the_last() {
     let bag = bag_of(0..100);
+    // With every other entry reserved, no trail leads anywhere.
+    let mut even: Vec<_> = ids(&bag).into_iter().step_by(2).map(|id| bag.reserve(id)).collect();
     on_a_new_thread(|| {
-        let mut first: Vec<_> = (0..10).map(|_| bag.try_borrow().unwrap()).collect();
-        on_a_new_thread(|| drop(first.remove(0)));
-        let order: Vec<_> = drain(&bag).iter().map(|lease| **lease).collect();
-        assert_eq!(order, (10..100).chain([0]).collect::<Vec<_>>());
+        let _first = bag.try_borrow().unwrap();
+        drop(even.remove(0));
+        let order: Vec<_> = drain(&bag).iter().map(found).collect();
+        assert!(order.into_iter().eq((3..100).step_by(2).chain([0]).map(|n| (n, Tier::Scan))));
     });
 }
 

@@ -109,11 +109,16 @@ fn a_waker_that_panics_when_cloned_does_not_poison_the_queue() {
     // SAFETY: the vtable's functions never look at the data.
     let waker = unsafe { Waker::from_raw(RawWaker::new(std::ptr::null(), &VTABLE)) };
 
-    let bag = ConcurrentBag::new();
-    let mut task = Task::queued(&bag);
-    assert_panics(|| poll_with(&mut bag.borrow_async(), &waker));
-    assert_panics(|| poll_with(&mut task.future, &waker));
-    assert_eq!(bag.waiting(), 1);
-    bag.add('a').unwrap();
-    assert_eq!(*task.finish().unwrap(), 'a');
+    // On a thread of its own, so that a deadlock on the poisoned lock fails the test.
+    let (sender, result) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        let bag = ConcurrentBag::new();
+        let mut task = Task::queued(&bag);
+        assert_panics(|| poll_with(&mut bag.borrow_async(), &waker));
+        assert_panics(|| poll_with(&mut task.future, &waker));
+        assert_eq!(bag.waiting(), 1);
+        bag.add('a').unwrap();
+        sender.send(*task.finish().unwrap())
+    });
+    assert_eq!(result.recv_timeout(PATIENCE), Ok('a'));
 }
