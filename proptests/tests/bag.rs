@@ -15,7 +15,7 @@ use proptest::prelude::*;
 use proptest_state_machine::{ReferenceStateMachine, StateMachineTest};
 
 use crate::judge::assert_witnessed;
-use crate::runner::check_machine;
+use crate::runner::{check_machine, pinned, seeded};
 use rig::Rig;
 use step::Step;
 use task::Task;
@@ -100,7 +100,7 @@ impl<C: Cancel> StateMachineTest for Bags<C> {
 
 #[test]
 fn long_sequences_meet_the_contract() {
-    assert_eq!(check_machine::<Bags<Dropping>>(600, 300), Ok(()));
+    assert_eq!(check_machine::<Bags<Dropping>>(seeded(600), 300), Ok(()));
     assert_witnessed(&[
         Lent,
         Empty,
@@ -121,7 +121,7 @@ fn long_sequences_meet_the_contract() {
 
 #[test]
 fn a_planted_bug_shrinks_to_a_few_steps() {
-    let (steps, why) = check_machine::<Bags<LosingTheGift>>(600, 300).unwrap_err();
+    let (steps, why) = check_machine::<Bags<LosingTheGift>>(pinned(600), 300).unwrap_err();
     // The least is three: wait, add and cancel.
     assert!(steps.len() <= 5, "{steps:?}: {why}");
     assert!(matches!(steps.last(), Some((_, Step::Cancel(_)))), "{steps:?}: {why}");

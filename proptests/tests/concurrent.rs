@@ -11,7 +11,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::runner::{Failure, check};
+use crate::runner::{Failure, check, pinned, seeded};
 
 /// Two to six threads, of one to three rounds each.
 fn scenarios(subject: Adapter) -> impl Strategy<Value = Scenario> {
@@ -25,11 +25,14 @@ fn scenarios(subject: Adapter) -> impl Strategy<Value = Scenario> {
 }
 
 /// Returns what was seen to happen, if the subject meets the contract.
-pub fn check_scenarios(subject: Adapter, cases: u32) -> Result<Witnesses, Failure<Scenario>> {
+pub fn check_scenarios(
+    subject: Adapter,
+    config: ProptestConfig,
+) -> Result<Witnesses, Failure<Scenario>> {
     let engine = Engine::Shuttle(Scheduler::RandomAndPct { runs: 100 });
     let limits = Limits { workers: 1, time: Duration::from_secs(60), ..Limits::default() };
     let seen = Cell::new(Witnesses::NONE);
-    check(cases, scenarios(subject), |scenario| {
+    check(config, scenarios(subject), |scenario| {
         let report = engine.run(&subject.model(&scenario.into(), false), &limits)?;
         seen.set(seen.get().union(report.witnesses));
         report.violation.map_or(Ok(()), Err)?;
@@ -42,16 +45,17 @@ pub fn check_scenarios(subject: Adapter, cases: u32) -> Result<Witnesses, Failur
 #[test]
 fn the_bag_meets_the_contract() {
     let cases = if cfg!(shuttle) { 600 } else { 120 };
-    let seen = check_scenarios(bagcheck_suite::BAG, cases).unwrap_or_else(|(scenario, why)| {
-        panic!("{why}\n  bagcheck run --entries {} \"{scenario}\"", scenario.entries)
-    });
+    let seen =
+        check_scenarios(bagcheck_suite::BAG, seeded(cases)).unwrap_or_else(|(scenario, why)| {
+            panic!("{why}\n  bagcheck run --entries {} \"{scenario}\"", scenario.entries)
+        });
     let wanted = [Served, Handoff, LostRace, TimeoutRaced, CancelRaced, WokenByClose, StaleId];
     assert_eq!(Vec::from(Witnesses::of(&wanted).minus(seen)), [], "never witnessed");
 }
 
 #[test]
 fn a_planted_race_shrinks_to_two_threads_and_a_few_words() {
-    let (scenario, why) = check_scenarios(Fault::NoCas.subject(), 120).unwrap_err();
+    let (scenario, why) = check_scenarios(Fault::NoCas.subject(), pinned(120)).unwrap_err();
     assert!(why.starts_with("double-lease"), "{scenario}: {why}");
     assert!(scenario.scripts.len() == 2 && scenario.scripts.concat().len() <= 4, "{scenario}");
 }

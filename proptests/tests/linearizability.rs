@@ -12,7 +12,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use todc_utils::{Action, History, Specification, WGLChecker};
 
-use crate::runner::check;
+use crate::runner::{check, seeded};
 
 const THREADS: usize = 3;
 /// The first two start in the bag, and the third may be added.
@@ -200,7 +200,7 @@ fn check_histories(borrows: [Word; 2], agrees: impl Fn(&[Span], bool) -> bool) {
     let verdicts = [Cell::new(0), Cell::new(0)];
     let histories = vec((0..THREADS, any::<u8>()), 0..48)
         .prop_map(move |moves| Simulation::history(&moves, borrows));
-    check(20_000, histories, |history| {
+    check(seeded(20_000), histories, |history| {
         let accepted = monitor_accepts(&history);
         verdicts[usize::from(accepted)].update(|count| count + 1);
         prop_assert!(agrees(&history, accepted), "the monitor accepts: {}", accepted);
