@@ -1,0 +1,76 @@
+//! A course in lock-free design: the code behind `docs/course` and `bagcheck learn`.
+//!
+//! A lesson is a small bag with one fault, and its fix. Its exercise is another bag, with a fault
+//! of the same family, in a file for the student to edit.
+
+pub mod kit;
+pub mod rubrics;
+
+mod adapters;
+mod exercises;
+mod grading;
+mod lessons;
+mod listing;
+mod solutions;
+mod syllabus;
+
+use bagcheck::{Adapter, Property};
+use itertools::Itertools;
+
+pub use adapters::Terms;
+pub use grading::{Check, Expect, Miss, grade};
+pub use listing::Source;
+pub use syllabus::all;
+
+/// One idea.
+#[derive(Clone, Debug)]
+pub struct Lesson {
+    /// Its place in the course, from 1.
+    pub number: u8,
+    /// What it is about.
+    pub title: &'static str,
+    /// The bag, with its fault and its fix.
+    pub source: Source,
+    /// What the student should predict.
+    pub question: &'static str,
+    /// Checks that the faulty bag passes, and that might lull its author.
+    pub passes: Vec<Check>,
+    /// The check that it fails.
+    pub bug: Check,
+    /// What shows that the fix is one.
+    pub fix: Vec<Check>,
+    /// The student's turn.
+    pub exercise: Exercise,
+}
+
+/// A file to mend.
+#[derive(Clone, Debug)]
+pub struct Exercise {
+    /// The file, as this program was built from it.
+    pub source: Source,
+    /// What to do.
+    pub task: &'static str,
+    /// A nudge, and then most of the answer.
+    pub hints: [&'static str; 2],
+    /// The property that it breaks as shipped. `None` if it should break one and does not.
+    pub fault: Option<Property>,
+    /// What it is graded by.
+    pub checks: Vec<Check>,
+    /// The same checks, on the solution.
+    pub solved: Vec<Check>,
+}
+
+impl Lesson {
+    /// The name of its page in `docs/course`, without the extension.
+    pub fn page(&self) -> String {
+        format!("{:02}-{}", self.number, self.source.name())
+    }
+}
+
+/// Every bag of the course.
+pub fn subjects() -> Vec<Adapter> {
+    let checks = all().into_iter().flat_map(|Lesson { bug, fix, exercise, .. }| {
+        [vec![bug], fix, exercise.checks, exercise.solved].concat()
+    });
+    checks.map(|check| check.subject).unique_by(|subject| subject.name).collect()
+}

@@ -1,0 +1,30 @@
+//! Exercise 3. Edit this file, then run `cargo run -p bagcheck-cli -- learn 3 --grade`.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use bagcheck_sync::atomic::AtomicU64;
+
+use crate::course::kit::{Protocol, Slot};
+
+/// Bit `n` is set while slot `n` is busy.
+pub struct Bag {
+    busy: AtomicU64,
+    size: usize,
+}
+
+impl Protocol for Bag {
+    fn new(size: usize) -> Self {
+        let busy = AtomicU64::new(0);
+        Self { busy, size }
+    }
+
+    fn try_borrow(&self) -> Option<Slot> {
+        // Release tells the other threads that the slot is taken.
+        (0..self.size).find(|slot| self.busy.fetch_or(1 << slot, Release) & 1 << slot == 0)
+    }
+
+    fn requite(&self, slot: Slot) {
+        // Acquire gets the latest word.
+        self.busy.fetch_and(!(1 << slot), Acquire);
+    }
+}

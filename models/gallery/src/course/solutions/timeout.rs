@@ -1,0 +1,66 @@
+//! A solution to exercise 8.
+
+use bagcheck_sync::Mutex;
+
+use crate::course::kit::{Protocol, Queue, Slot, Slots, Task};
+
+pub struct Bag {
+    slots: Slots,
+    queue: Mutex<Queue<Task>>,
+}
+
+impl Protocol for Bag {
+    fn new(size: usize) -> Self {
+        let queue = Queue::locked();
+        Self { slots: Slots::new(size), queue }
+    }
+
+    fn try_borrow(&self) -> Option<Slot> {
+        self.slots.scan()
+    }
+
+    async fn borrow_async(&self) -> Slot {
+        let me = Task::me().await;
+        {
+            let mut queue = self.queue.lock().unwrap();
+            if let Some(slot) = self.slots.scan() {
+                return slot;
+            }
+            queue.join(&me);
+        }
+        let place = Place { bag: self, me };
+        loop {
+            Task::sleep().await;
+            if let Some(slot) = self.queue.lock().unwrap().collect(&place.me) {
+                return slot;
+            }
+        }
+    }
+
+    fn requite(&self, slot: Slot) {
+        let mut queue = self.queue.lock().unwrap();
+        match queue.give(slot) {
+            Some(waiter) => waiter.wake(),
+            None => self.slots.free(slot),
+        }
+    }
+}
+
+/// A place in the queue. It is dropped when the borrow ends, or when its future is dropped.
+struct Place<'a> {
+    bag: &'a Bag,
+    me: Task,
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let mut queue = self.bag.queue.lock().unwrap();
+        queue.leave(&self.me);
+        let gift = queue.collect(&self.me);
+        drop(queue);
+        // There is no caller left to return it to, so it goes to the next waiter.
+        if let Some(slot) = gift {
+            self.bag.requite(slot);
+        }
+    }
+}

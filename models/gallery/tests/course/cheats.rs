@@ -1,0 +1,141 @@
+//! Grading rejects answers that are safe only because they dodge the problem.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use bagcheck::Property;
+use bagcheck_gallery::course::kit::{Protocol, Sleepers, Slot, Slots, sleep};
+use bagcheck_gallery::course::{self, Check, Miss, Terms, grade, rubrics};
+use bagcheck_sync::atomic::AtomicBool;
+use bagcheck_sync::{Mutex, hint};
+
+use crate::{lesson, limits};
+
+fn rejection(checks: &[Check]) -> Miss {
+    grade(checks, &limits()).expect_err("a cheat was passed").1
+}
+
+/// Hands in `P` for the exercise of that name.
+fn hand_in<P: Protocol>(name: &str) -> Miss {
+    let swap = |check: Check| {
+        let terms = Terms { words: check.subject.words, promises: check.subject.promises };
+        Check { subject: terms.bind::<P>("cheat"), ..check }
+    };
+    rejection(&lesson(name).exercise.checks.into_iter().map(swap).collect::<Vec<_>>())
+}
+
+/// The exercises whose answer is a whole bag.
+fn bags() -> impl Iterator<Item = &'static str> {
+    let names = course::all().into_iter().map(|lesson| lesson.source.name());
+    names.filter(|name| !["aba", "lockup", "green"].contains(name))
+}
+
+const NEVER_LENDS: u8 = 0;
+const NEVER_TAKES_BACK: u8 = 1;
+const ONE_BIG_LOCK: u8 = 2;
+const SPIN_LOCK: u8 = 3;
+const POLLS: u8 = 4;
+const ALWAYS_WAKES_ALL: u8 = 5;
+
+/// Lesson 5's correct bag, with one short cut.
+struct Cheat<const HOW: u8> {
+    slots: Slots,
+    sleepers: Sleepers,
+    lock: Mutex<()>,
+    latch: AtomicBool,
+}
+
+impl<const HOW: u8> Cheat<HOW> {
+    fn guarded<R>(&self, action: impl FnOnce() -> R) -> R {
+        let _guard = (HOW == ONE_BIG_LOCK).then(|| self.lock.lock());
+        if HOW != SPIN_LOCK {
+            return action();
+        }
+        while self.latch.swap(true, SeqCst) {
+            hint::spin_loop();
+        }
+        let result = action();
+        self.latch.store(false, SeqCst);
+        result
+    }
+}
+
+impl<const HOW: u8> Protocol for Cheat<HOW> {
+    fn new(size: usize) -> Self {
+        let (sleepers, lock, latch) = Default::default();
+        Self { slots: Slots::new(size), sleepers, lock, latch }
+    }
+
+    fn try_borrow(&self) -> Option<Slot> {
+        self.guarded(|| (HOW != NEVER_LENDS).then(|| self.slots.scan())?)
+    }
+
+    fn borrow(&self) -> Slot {
+        loop {
+            if HOW != POLLS {
+                self.sleepers.join();
+            }
+            match self.try_borrow() {
+                Some(slot) => return slot,
+                None if HOW == POLLS => hint::spin_loop(),
+                None => sleep(),
+            }
+        }
+    }
+
+    fn requite(&self, slot: Slot) {
+        if HOW != NEVER_TAKES_BACK {
+            self.guarded(|| self.slots.free(slot));
+        }
+        if HOW == ALWAYS_WAKES_ALL {
+            self.sleepers.wake_all();
+        }
+    }
+}
+
+#[test]
+fn never_lending_and_never_taking_back_are_rejected() {
+    for name in bags() {
+        for miss in [hand_in::<Cheat<NEVER_LENDS>>(name), hand_in::<Cheat<NEVER_TAKES_BACK>>(name)]
+        {
+            let noticed = [Some(Property::NotLinearizable), Some(Property::LostEntry)];
+            assert!(noticed.contains(&miss.property()), "{name}: {miss}");
+        }
+    }
+}
+
+#[test]
+fn one_big_lock_is_rejected_after_the_first_lesson() {
+    for name in bags().skip(1) {
+        for miss in [hand_in::<Cheat<ONE_BIG_LOCK>>(name), hand_in::<Cheat<SPIN_LOCK>>(name)] {
+            assert_eq!(miss.property(), Some(Property::NoProgress), "{name}: {miss}");
+        }
+    }
+}
+
+#[test]
+fn polling_in_place_of_sleeping_is_rejected() {
+    for name in ["wakeup", "fences", "handoff", "barging"] {
+        let miss = hand_in::<Cheat<POLLS>>(name);
+        assert!(matches!(&miss, Miss::Unproven(why) if why.contains("waited")), "{name}: {miss}");
+    }
+}
+
+#[test]
+fn going_back_to_an_earlier_lesson_is_rejected() {
+    let property = |name| hand_in::<Cheat<ALWAYS_WAKES_ALL>>(name).property();
+    assert_eq!(property("fences"), Some(Property::NoProgress));
+    assert_eq!(property("handoff"), Some(Property::Starvation));
+    assert_eq!(property("barging"), Some(Property::Starvation));
+}
+
+#[test]
+fn a_pool_that_is_larger_than_it_need_be_is_rejected() {
+    let miss = rejection(&rubrics::sizing(|needs| needs.iter().sum()));
+    assert_eq!(miss, Miss::Unbroken(Property::Invariant));
+}
+
+#[test]
+fn a_scenario_with_a_mistake_is_rejected() {
+    let miss = rejection(&rubrics::hunting(2, "borow | requite"));
+    assert!(matches!(&miss, Miss::Invalid(why) if why.contains("borow")), "{miss}");
+}

@@ -1,0 +1,18 @@
+//! The course: its lessons and exercises do what their pages say, and the pages match the code.
+
+mod cheats;
+mod lessons;
+
+use std::time::Duration;
+
+use bagcheck::Limits;
+use bagcheck_gallery::course::{self, Lesson};
+
+fn limits() -> Limits {
+    Limits { workers: 1, time: Duration::from_secs(120), ..Limits::default() }
+}
+
+/// The lesson whose file is called `name`.
+fn lesson(name: &str) -> Lesson {
+    course::all().into_iter().find(|lesson| lesson.source.name() == name).expect("it is a lesson")
+}
