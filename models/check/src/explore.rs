@@ -23,6 +23,7 @@
 mod facts;
 mod fibers;
 mod fingerprint;
+mod graph;
 mod history;
 mod loops;
 mod memo;
@@ -46,6 +47,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Instant;
 
+pub use graph::{Arrow, Graph, graph};
 pub use op::{Name, Op, Seen, Step};
 pub use replay::{Record, Replay, Schedule, Turn, replay};
 pub use tuning::{Access, OrderingSite, Reduction, Strength, Tuning, Weakening};

@@ -93,19 +93,29 @@ impl Recorder {
     }
 }
 
+/// Records the real code as it goes along a path, and says whether it got to the end.
+pub(super) fn retrace<'a>(world: &'a World, path: &[Move]) -> (Rehearsal<'a>, Result<(), Halt>) {
+    let mut rehearsal = Rehearsal::new(world, None, Some(Recorder::default()));
+    let raced = rehearsal.begin().and_then(|()| {
+        path.iter().try_for_each(|chosen| {
+            rehearsal.real.recorder.iter_mut().for_each(|recorder| recorder.choices_noted = 0);
+            let stepped = rehearsal.step(&mut chosen.clone());
+            if rehearsal.state.thread(chosen.thread).asleep {
+                note_blocked(&mut rehearsal, chosen.thread);
+            }
+            stepped.map(drop)
+        })
+    });
+    (rehearsal, raced)
+}
+
 /// Has the real code go along a path that the search says breaks the contract.
 pub(super) fn confirm(
     world: &World,
     path: &[Move],
     found: Violation,
 ) -> Result<(Schedule, Violation), Error> {
-    let mut rehearsal = Rehearsal::new(world, None, Some(Recorder::default()));
-    let raced = rehearsal.begin().and_then(|()| {
-        path.iter().try_for_each(|chosen| {
-            rehearsal.real.recorder.iter_mut().for_each(|recorder| recorder.choices_noted = 0);
-            rehearsal.step(&mut chosen.clone()).map(drop)
-        })
-    });
+    let (mut rehearsal, raced) = retrace(world, path);
     let schedule = rehearsal.real.recorder.take().unwrap_or_default().schedule;
     let ended = raced.and_then(|()| match found.property {
         // The real code would only go on spinning.

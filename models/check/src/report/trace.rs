@@ -81,9 +81,24 @@ struct Narrator<'a> {
 impl Trace {
     /// Tells the story of a replay of `scenario`.
     pub fn new(subject: &Adapter, scenario: &Scenario, records: &[Record]) -> Self {
-        let objects = Objects::new(subject, records);
         let changes = records.iter().filter(|record| record.operation > 0 && may_write(record));
         let written = changes.filter_map(|record| record.step.op.object()).collect();
+        Self::of(subject, scenario, records, written)
+    }
+
+    /// The same for a run that is not over, so that any object may yet be written.
+    pub(super) fn in_full(subject: &Adapter, scenario: &Scenario, records: &[Record]) -> Self {
+        let every = records.iter().filter_map(|record| record.step.op.object()).collect();
+        Self::of(subject, scenario, records, every)
+    }
+
+    fn of(
+        subject: &Adapter,
+        scenario: &Scenario,
+        records: &[Record],
+        written: HashSet<Name>,
+    ) -> Self {
+        let objects = Objects::new(subject, records);
         let (initial, wrote, rows) = Default::default();
         let mut narrator = Narrator { objects: &objects, written, initial, wrote, rows };
         let (mut trace, mut board) = (Self::default(), Board::default());
