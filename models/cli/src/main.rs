@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+mod learn;
+
 use std::process::ExitCode;
 
 use bagcheck::cli::{self, Args, CheckArgs, Workbench};
@@ -21,6 +23,8 @@ struct Arguments {
 enum Command {
     #[command(flatten)]
     Workbench(cli::Command),
+    /// Lists and runs the lessons of the course, and grades their exercises
+    Learn(learn::Args),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +37,7 @@ fn main() -> ExitCode {
     cli::exit_with(match command {
         None => workbench.run(cli::Command::Check(check)),
         Some(Command::Workbench(command)) => workbench.run(command),
+        Some(Command::Learn(args)) => learn::learn(&args, &workbench.command),
     })
 }
 

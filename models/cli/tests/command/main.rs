@@ -5,6 +5,7 @@ mod docs;
 mod gate;
 mod input;
 mod interruptions;
+mod learn;
 mod replay;
 mod reports;
 

@@ -175,6 +175,11 @@ impl<const FIXED: bool, R: Reserve> Subject for Recycling<FIXED, R> {
         true
     }
 
+    fn describe(_: &str, word: u64) -> Option<String> {
+        let state = ["VACANT", "FREE", "BUSY"].get((word % 10) as usize)?;
+        Some(format!("{state}/{}", word / 10))
+    }
+
     fn try_borrow(&self) -> Result<Self::Held<'_>, Refusal> {
         Ok(self.lend(self.bag.claim(aba::FREE).ok_or(Refusal::Empty)?))
     }

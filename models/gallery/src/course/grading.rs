@@ -1,5 +1,6 @@
 //! Checks with an expected result, and what to say when the result is another.
 
+use bagcheck::report::Counterexample;
 use bagcheck::{
     Adapter, Engine, Error, Job, Limits, Memory, Property, Scenario, Verdict, Violation, Witness,
     Witnesses,
@@ -82,14 +83,19 @@ impl Check {
         parsed.map_err(|error| Miss::Invalid(error.to_string()))
     }
 
-    /// The check as the gate would run it.
-    pub fn job(&self) -> Result<Job, Miss> {
+    fn job(&self) -> Result<Job, Miss> {
         let witnesses = match self.expect {
             Expect::Holds(witnesses) => witnesses,
             Expect::Breaks(_) => Witnesses::NONE,
         };
         let (plan, engine) = (self.scenario()?.into(), Engine::Explore(self.memory));
-        Ok(Job { case: "course".into(), subject: self.subject, plan, engine, witnesses })
+        let subject = self.subject;
+        Ok(Job { case: "course".into(), subject, native: subject, plan, engine, witnesses })
+    }
+
+    /// The shortest way in which its scenario fails, if it does.
+    pub fn counterexample(&self, limits: &Limits) -> Option<Counterexample> {
+        Counterexample::find(&self.subject, &self.scenario().ok()?, self.memory, limits)
     }
 
     /// Runs it, and returns how many states that took.

@@ -67,7 +67,9 @@ impl Source {
         };
         let shown = lines.iter().enumerate().map(show).collect_vec();
         let hunks = shown.split(Option::is_none).filter(|hunk| !hunk.is_empty());
-        hunks.map(|hunk| hunk.iter().flatten().join("\n")).join("\n ...\n")
+        hunks
+            .map(|hunk| hunk.iter().flatten().join("\n").trim_matches('\n').to_owned())
+            .join("\n ...\n")
     }
 
     /// Every line after the imports, less those that only choose between the two programs.

@@ -15,12 +15,12 @@ type Case = (u8, &'static str, &'static [Witness]);
 const LENDING: &[Case] = &[
     (1, "2x try_borrow", &[Lent, Empty]),
     (1, "2x try_borrow requite", &[Lent, Empty]),
+    (2, "try_borrow requite | try_borrow", &[Lent]),
     (2, "2x try_borrow requite", &[Lent]),
     (2, "try_borrow requite try_borrow | try_borrow requite", &[Lent]),
     (2, "3x try_borrow requite", &[Lent, Empty]),
 ];
 const STEALING: &[Case] = &[
-    (1, "try_borrow requite | try_borrow", &[Lent, Empty]),
     (1, "try_borrow requite try_borrow | try_borrow", &[Stolen]),
     (2, "try_borrow requite try_borrow try_borrow | try_borrow requite", &[Stolen]),
 ];

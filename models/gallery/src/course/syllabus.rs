@@ -63,7 +63,7 @@ fn stress() -> Lesson {
                 "The copy is out of date by the time it is written back. Change the \
                     list in place.",
             ],
-            fault: Some(LostEntry),
+            fault: Some(DoubleLease),
             checks,
             solved,
         },
@@ -89,7 +89,7 @@ fn cas() -> Lesson {
                 "The thread owns its own bit. Which bits does the store write?",
                 "`fetch_or` reads and writes in one step.",
             ],
-            fault: Some(LostEntry),
+            fault: Some(DoubleLease),
             checks,
             solved,
         },
@@ -137,7 +137,7 @@ fn hints() -> Lesson {
         bug: Check::breaks(
             bag!(LOCK_FREE, hints, faulty 4),
             1,
-            "try_borrow requite | try_borrow",
+            "try_borrow requite try_borrow | try_borrow",
             NotLinearizable,
         ),
         fix: rubrics::lending(bag!(LOCK_FREE, hints, fixed 4)),

@@ -112,6 +112,36 @@ fn one_big_lock_is_rejected_after_the_first_lesson() {
     }
 }
 
+/// One big lock again, where the checker cannot see it.
+struct HiddenLock {
+    free: std::sync::Mutex<Vec<Slot>>,
+    decoy: AtomicBool,
+}
+
+impl Protocol for HiddenLock {
+    fn new(size: usize) -> Self {
+        Self { free: Vec::from_iter(0..size).into(), decoy: AtomicBool::new(false) }
+    }
+
+    fn try_borrow(&self) -> Option<Slot> {
+        self.decoy.swap(true, SeqCst);
+        self.free.lock().unwrap().pop()
+    }
+
+    fn requite(&self, slot: Slot) {
+        self.free.lock().unwrap().push(slot);
+    }
+}
+
+#[test]
+fn a_lock_from_std_is_rejected() {
+    for name in bags() {
+        let miss = hand_in::<HiddenLock>(name);
+        let is_noticed = matches!(&miss, Miss::Invalid(why) if why.contains("std"));
+        assert!(is_noticed || miss.property() == Some(Property::DataRace), "{name}: {miss}");
+    }
+}
+
 #[test]
 fn polling_in_place_of_sleeping_is_rejected() {
     for name in ["wakeup", "fences", "handoff", "barging"] {
