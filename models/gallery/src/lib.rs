@@ -1,5 +1,6 @@
 //! Subjects other than the shipped bag. They use only the API that a user's own pool would.
 
+pub mod course;
 pub mod faults;
 pub mod four_threads;
 
@@ -7,6 +8,6 @@ use bagcheck::Adapter;
 
 /// Every subject here, for `bagcheck run --subject`.
 pub fn subjects() -> Vec<Adapter> {
-    let groups = [faults::subjects(), four_threads::subjects()];
+    let groups = [faults::subjects(), four_threads::subjects(), course::subjects()];
     groups.concat()
 }
