@@ -24,40 +24,40 @@ pub struct Bug {
 }
 
 macro_rules! bugs {
-    ($($number:literal, $module:ident, $name:literal, $breaks:ident;)*) => {
+    ($($number:literal, $module:ident, $breaks:ident;)*) => {
         $(mod $module;)*
 
         /// Every bug.
         pub const BUGS: &[Bug] = &[$(Bug {
             number: $number,
             breaks: Property::$breaks,
-            faulty: Adapter::of::<$module::Pool<false>>($name),
-            fixed: Adapter::of::<$module::Pool<true>>(concat!($name, "-fixed")),
+            faulty: Adapter::of::<$module::Pool<false>>(concat!("bug-", $number)),
+            fixed: Adapter::of::<$module::Pool<true>>(concat!("bug-", $number, "-fixed")),
         }),*];
     };
 }
 
 bugs! {
-    1, b01_stolen_order, "stolen-order", LostHandoff;
-    2, b02_revived_entry, "revived-entry", UseAfterRemove;
-    3, b03_shared_cache, "shared-cache", UseAfterRemove;
-    4, b04_spinning_requite, "spinning-requite", NoProgress;
-    5, b05_robbed_waiter, "robbed-waiter", Starvation;
-    6, b06_unread_mark, "unread-mark", UseAfterRemove;
-    7, b07_unlocked_wait, "unlocked-wait", LostHandoff;
-    8, b08_dropped_delivery, "dropped-delivery", LostEntry;
-    9, b09_silent_discard, "silent-discard", LostHandoff;
-    10, b10_cancelled_wakeup, "cancelled-wakeup", LostHandoff;
-    11, b11_merged_wakeups, "merged-wakeups", LostHandoff;
-    12, b12_spurious_failure, "spurious-failure", Panic;
-    13, b13_relaxed_pointer, "relaxed-pointer", DataRace;
-    14, b14_double_reap, "double-reap", DoubleLease;
-    15, b15_late_delivery, "late-delivery", LostEntry;
-    16, b16_requite_after_close, "requite-after-close", LostEntry;
-    17, b17_crashed_connect, "crashed-connect", LostEntry;
-    18, b18_silent_failure, "silent-failure", LostHandoff;
-    19, b19_silent_unreserve, "silent-unreserve", LostHandoff;
-    20, b20_late_count, "late-count", OverCapacity;
+    1, b01_stolen_order, LostHandoff;
+    2, b02_revived_entry, UseAfterRemove;
+    3, b03_shared_cache, UseAfterRemove;
+    4, b04_spinning_requite, NoProgress;
+    5, b05_robbed_waiter, Starvation;
+    6, b06_unread_mark, UseAfterRemove;
+    7, b07_unlocked_wait, LostHandoff;
+    8, b08_dropped_delivery, LostEntry;
+    9, b09_silent_discard, LostHandoff;
+    10, b10_cancelled_wakeup, LostHandoff;
+    11, b11_merged_wakeups, LostHandoff;
+    12, b12_spurious_failure, Panic;
+    13, b13_relaxed_pointer, DataRace;
+    14, b14_double_reap, DoubleLease;
+    15, b15_late_delivery, LostEntry;
+    16, b16_requite_after_close, LostEntry;
+    17, b17_crashed_connect, LostEntry;
+    18, b18_silent_failure, LostHandoff;
+    19, b19_silent_unreserve, LostHandoff;
+    20, b20_late_count, OverCapacity;
 }
 
 /// Both forms of every bug.

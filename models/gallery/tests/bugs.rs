@@ -1,6 +1,8 @@
 //! The stock suite must catch each real bug, and pass each repair.
 
-use bagcheck::{Adapter, EngineKind, Job, Limits, Profile, Property, Suite, Verdict};
+use bagcheck::{
+    Adapter, Engine, EngineKind, Job, Limits, Memory, Profile, Property, Suite, Verdict,
+};
 use bagcheck_gallery::bugs::{BUGS, explore_jobs, hunt};
 use bagcheck_gallery::hikari::{self, Finding, QUESTIONS, survey};
 
@@ -58,6 +60,17 @@ fn hikari_is_safe_but_spins_starves_and_leaves_waiters_at_close() {
             "`close` wakes the waiters",
         ]
     );
+}
+
+#[test]
+fn a_hikari_waiter_can_lose_every_race() {
+    let mut subject = hikari::HIKARI;
+    subject.promises.lost_races = Some(3);
+    let text = format!("{} | borrow requite", "try_borrow requite ".repeat(5));
+    let plan = subject.scenario(&text, 1).unwrap().into();
+    let report = Engine::Explore(Memory::Sc).run(&subject.model(&plan, false), &limits()).unwrap();
+    let violation = report.violation.expect("the bound is broken");
+    assert!(violation.message.contains("loses 4 races"), "{violation}");
 }
 
 #[test]
