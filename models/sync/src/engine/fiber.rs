@@ -32,9 +32,11 @@ pub struct Fiber<Answer, Question>(ManuallyDrop<Coroutine<Answer, Question, ()>>
 impl<Answer: 'static, Question: 'static> Fiber<Answer, Question> {
     /// A fiber that starts `body` when it is first resumed, and ignores that first answer.
     pub fn new(stack: Stack, body: impl FnOnce() + 'static) -> Self {
+        // Even a body that never starts must not be dropped: what it owns may have a destructor.
+        let body = ManuallyDrop::new(body);
         let start = move |yielder: &Yielder<Answer, Question>, _| {
             RUNNING.set(Some(NonNull::from(yielder as &dyn Any)));
-            body();
+            ManuallyDrop::into_inner(body)();
         };
         Self(ManuallyDrop::new(Coroutine::with_stack(stack.0, start)))
     }
