@@ -186,6 +186,11 @@ impl Probe {
         self.0.fail(property.broken(message))
     }
 
+    /// Says that no borrow that begins from now on may get `entry`.
+    pub fn condemn(&self, entry: &Entry) {
+        self.0.report(Event::Condemn(entry.number));
+    }
+
     /// Moves the virtual clock on.
     pub fn advance(&self, by: Duration) {
         thread::sleep(by);

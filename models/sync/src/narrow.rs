@@ -56,24 +56,113 @@ impl<T: Hash> Locked<T> {
     /// Like [`with`](Self::with), and moves `given` in. It must not be a `&mut`.
     #[track_caller]
     pub fn with_given<A, R: Hash>(&self, given: A, f: impl Fn(&mut T, A) -> R) -> R {
-        struct Region(&'static dyn History, Option<Value>);
-
-        impl Drop for Region {
-            fn drop(&mut self) {
-                self.0.leave(self.1);
-            }
-        }
-
-        let mut region = engine::current().history().map(|history| {
-            history.enter();
-            Region(history, None)
-        });
+        let mut region = Region::enter();
         let result = f(&mut self.0.guard(), given);
         if let Some(region) = region.as_mut().filter(|region| region.0.trusts_prints()) {
             region.1 = print::of(|shape| result.hash(shape));
         }
         result
     }
+}
+
+/// Part of a thread's history, which the print of a result may replace.
+struct Region(&'static dyn History, Option<Value>);
+
+impl Region {
+    fn enter() -> Option<Self> {
+        let history = engine::current().history()?;
+        history.enter();
+        Some(Self(history, None))
+    }
+}
+
+impl Drop for Region {
+    fn drop(&mut self) {
+        self.0.leave(self.1);
+    }
+}
+
+/// Calls `f`, after which the thread knows only its result and its own thread-locals.
+///
+/// Other threads still run between its steps. The rules of [`Locked::with_given`] apply, except
+/// that `f` may use this crate's thread-locals.
+#[track_caller]
+pub fn only_result<A, R: Hash>(given: A, f: impl Fn(A) -> R) -> R {
+    let (site, mut region) = (Location::caller(), Region::enter());
+    let result = f(given);
+    if let Some(region) = region.as_mut().filter(|region| region.0.trusts_prints())
+        && let Some(context) = engine::current().context()
+    {
+        region.1 = print::of(|shape| {
+            // The site tells this result from that of a region which began at the same step.
+            (site, &result).hash(shape);
+            context.print_locals(shape);
+        });
+    }
+    result
+}
+
+/// A place for one value, which threads reach in turn. The engines check that they do.
+///
+/// An [`UnsafeCell`](crate::cell::UnsafeCell) stands for its contents by all that its last writer
+/// had observed. This uses their hash, which must cover whatever can differ between two `put`s.
+pub struct Pocket<T> {
+    tracker: Box<dyn engine::Cell>,
+    value: std::cell::Cell<Option<T>>,
+}
+
+impl<T: Hash> Pocket<T> {
+    /// An empty pocket.
+    #[track_caller]
+    pub fn empty() -> Self {
+        Self { tracker: engine::current().cell(Kind::Cell, Location::caller()), value: None.into() }
+    }
+
+    /// Empties the pocket.
+    #[track_caller]
+    pub fn take(&self) -> Option<T> {
+        self.tracker.write(Some(Value::default()), Location::caller());
+        self.value.take()
+    }
+
+    /// Fills an empty pocket.
+    #[track_caller]
+    pub fn put(&self, value: T) {
+        let contents = trusted_print(&value).unwrap_or_else(engine::recall);
+        self.tracker.write(Some(contents), Location::caller());
+        self.value.set(Some(value));
+    }
+}
+
+fn trusted_print(value: &impl Hash) -> Option<Value> {
+    let trusted = engine::current().history().is_some_and(History::trusts_prints);
+    trusted.then(|| print::of(|shape| value.hash(shape))).flatten()
+}
+
+/// Starts a helper thread that nobody joins, and so leaves nothing behind when it ends.
+#[track_caller]
+pub fn detach(_name: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    engine::spawn(engine::Role::Helper, body);
+    Ok(())
+}
+
+/// Like [`detach`], for a thread that knows only `given`, and nothing else that its parent saw.
+///
+/// The hash of `given` must cover everything in it, and one `name` must mean one `body`.
+#[track_caller]
+pub fn detach_given<T: Hash + Send + 'static>(
+    name: &'static str,
+    given: T,
+    body: fn(T),
+) -> std::io::Result<()> {
+    detach(name, move || {
+        if let Some((history, print)) =
+            engine::current().history().zip(trusted_print(&(name, &given)))
+        {
+            history.start_from(print);
+        }
+        body(given);
+    })
 }
 
 /// A waker that can be hashed. One that is not a [`Thread::waker`] makes its container opaque.

@@ -209,6 +209,10 @@ impl engine::History for Fibers {
         with_history(|history| history.leave(result));
     }
 
+    fn start_from(&self, print: Value) {
+        with_history(|history| history.forget(print));
+    }
+
     fn introduce(&self) {
         with_history(History::introduce);
     }

@@ -5,7 +5,7 @@
 //!
 //! - **Between calls** the subject's stack is gone. The harness supplies a print of all that is
 //!   left, and the history starts again from it.
-//! - **After `Locked::with`** only the closure's result is left, so it replaces what happened inside.
+//! - **After `Locked::with` or `only_result`** only the closure's result is left, so it replaces what happened inside.
 //!
 //! A history holds no thread numbers. It calls the thread itself "me", and others by the order in
 //! which it met them, so two threads that have done the same thing have the same history.
@@ -86,7 +86,8 @@ pub(super) struct History {
     pub(super) spurious_left: u8,
     /// What to go back to at the end of each open region.
     regions: Vec<Memory>,
-    entering: bool,
+    /// How many regions start with the next operation.
+    entering: u8,
     /// Set whenever a call ends.
     pub(super) is_between_calls: bool,
 }
@@ -100,13 +101,13 @@ impl History {
             knows_itself: false,
             spurious_left,
             regions,
-            entering: false,
+            entering: 0,
             is_between_calls: false,
         }
     }
 
     pub(super) fn observe(&mut self, seen: Seen) {
-        if std::mem::take(&mut self.entering) {
+        for _ in 0..std::mem::take(&mut self.entering) {
             self.regions.push(Memory {
                 hash: self.hash,
                 met: self.known.met,
@@ -131,9 +132,9 @@ impl History {
         self.knows_itself = true;
     }
 
-    /// The region starts with the next operation, which takes the lock.
+    /// The region starts with the next operation.
     pub(super) fn enter(&mut self) {
-        self.entering = true;
+        self.entering += 1;
     }
 
     pub(super) fn is_in_region(&self) -> bool {
@@ -141,7 +142,10 @@ impl History {
     }
 
     pub(super) fn leave(&mut self, result: Option<Value>) {
-        if let (Some(before), Some(result)) = (self.regions.pop(), result) {
+        if self.entering > 0 {
+            // It had no operations, so there is nothing to forget.
+            self.entering -= 1;
+        } else if let (Some(before), Some(result)) = (self.regions.pop(), result) {
             self.restart(before, result);
         }
     }
