@@ -1,6 +1,7 @@
 //! Decides which scenarios a subject goes through on which engines, and runs them.
 
 mod audit;
+mod handpicked;
 mod pairs;
 mod record;
 mod runner;
@@ -14,16 +15,18 @@ use std::time::Duration;
 use itertools::Itertools;
 
 pub use audit::{Audit, Finding, audit};
+pub use handpicked::Runs;
 pub use record::{JobRecord, RunRecord};
 pub(crate) use runner::exit_code;
 pub use runner::{Finished, run_all};
 pub use standard::{Case, STANDARD};
 pub use tests::run_as_tests;
 
+use self::handpicked::PickedFamily;
 use crate::contract::{Witness, Witnesses};
 use crate::engines::{Engine, EngineKind, Limits, Memory, Scheduler};
 use crate::report::Saved;
-use crate::scenario::{Family, Plan, Scenario, Word};
+use crate::scenario::{Plan, Scenario, Word};
 use crate::subject::{Adapter, Progress, Supply};
 use crate::verdict::{Error, Report, Verdict};
 
@@ -107,6 +110,8 @@ pub struct Suite {
     engines: Vec<EngineKind>,
     /// The most threads in a generated scenario, and in a standard one, in the default profile.
     threads: (usize, usize),
+    /// The generated scenarios, if they are picked by hand.
+    families: Option<Vec<PickedFamily>>,
 }
 
 impl Suite {
@@ -124,6 +129,7 @@ impl Suite {
             regressions: Vec::new(),
             engines,
             threads: (2, 3),
+            families: None,
         }
     }
 
@@ -263,6 +269,7 @@ impl Suite {
             Profile::Shuttle => Some(Engine::Shuttle(Scheduler::RandomAndPct { runs: 2_000 })),
             Profile::Default | Profile::Deep => None,
         };
+        let pair_engine = pair_engine.filter(|_| self.families.is_none());
         let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&self.words())).map(
             |(engine, (name, scenario, witnesses))| {
                 self.job(&name, scenario, engine, self.standard_witnesses(witnesses))
@@ -297,6 +304,9 @@ impl Suite {
     }
 
     fn engines_for(&self, case: &Case, threads: usize, profile: Profile) -> Vec<Engine> {
+        if let Some(runs) = case.runs {
+            return runs.iter().filter(|run| run.0 == profile).map(|run| run.1).collect();
+        }
         let (sc, weak) = (Engine::Explore(Memory::Sc), Engine::Explore(Memory::Weak));
         let shuttle = |runs| Engine::Shuttle(Scheduler::RandomAndPct { runs });
         let loom = |bound| Engine::Loom { bound };
@@ -333,6 +343,10 @@ impl Suite {
     }
 
     fn generated(&self, profile: Profile) -> Vec<Job> {
+        if let Some(families) = &self.families {
+            let wanted = families.iter().filter(|family| family.0 == profile);
+            return wanted.map(|&(_, size, entries)| self.family_job(size, entries)).collect();
+        }
         let threads = self.threads.0;
         let sizes: &[_] = match profile {
             Profile::Default => &[(Memory::Sc, threads), (Memory::Weak, 2)],
@@ -340,11 +354,7 @@ impl Suite {
             Profile::Loom | Profile::Shuttle => &[],
         };
         let starts_empty = self.subject.has(Word::Add) && self.subject.supply == Supply::Given;
-        let job = |(&(memory, threads), entries)| {
-            let case = format!("all_of_{threads}_threads_on_{entries}_entries");
-            let family = Family::new(entries, threads, &self.words());
-            self.job(&case, family, Engine::Explore(memory), Witnesses::of(&[Witness::Lent]))
-        };
+        let job = |(&size, entries)| self.family_job(size, entries);
         sizes.iter().cartesian_product(u8::from(!starts_empty)..=2).map(job).collect()
     }
 }

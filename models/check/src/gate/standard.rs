@@ -18,6 +18,8 @@ pub struct Case {
     pub(super) deep: bool,
     /// Whether it is one subject's own.
     pub(super) own: bool,
+    /// Its runs, if they are picked by hand.
+    pub(super) runs: Option<super::Runs>,
 }
 
 impl Case {
@@ -27,7 +29,15 @@ impl Case {
         text: &'static str,
         seen: &[Witness],
     ) -> Self {
-        Self { name, entries, text, witnesses: Witnesses::of(seen), deep: false, own: false }
+        Self {
+            name,
+            entries,
+            text,
+            witnesses: Witnesses::of(seen),
+            deep: false,
+            own: false,
+            runs: None,
+        }
     }
 
     /// Whether loom finishes it in a moment.
