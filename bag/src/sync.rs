@@ -33,3 +33,7 @@ pub(crate) fn unique_number() -> u64 {
     static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
+
+#[cfg(feature = "pool")]
+#[path = "pool/sync.rs"]
+pub(crate) mod pool;

@@ -1,0 +1,194 @@
+//! A connection in the pool's care, and the two types that own one while it is out of the bag.
+//!
+//! Both give their capacity back when dropped, so no error, panic or failure to start a thread can
+//! lose it.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
+
+use super::Manager;
+use super::ledger::{Ledger, Reason, Review, Version};
+use super::shared::{Closer, Shared, contain};
+use super::spare;
+use super::time::Nanos;
+use crate::sync::pool::{Pocket, detach, only_result};
+use crate::{AddError, Detached, Lease};
+
+/// What the pool knows about a connection.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Record {
+    /// The version at which its connect began.
+    pub(super) born: Version,
+    /// The version at which it was last found fit to lend.
+    pub(super) fit_at: Version,
+    pub(super) expires: Nanos,
+    /// When it was opened or last returned.
+    pub(super) used: Nanos,
+    /// When it was opened, or last returned or validated.
+    pub(super) alive: Nanos,
+}
+
+pub(super) struct Entry<M: Manager> {
+    pub(super) connection: M::Connection,
+    pub(super) record: Record,
+    pub(super) manager: Arc<M>,
+    /// An idle entry thus owns the pool that owns it. Closing the pool breaks that cycle.
+    pub(super) shared: Arc<Shared<M>>,
+    /// The lease on its berth, while it is out of one. Kept here so that a guard is one pointer.
+    lease: Option<Detached>,
+}
+
+/// Covers all that changes while a connection stays in one berth.
+impl<M: Manager> Hash for Entry<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let id = self.lease.as_ref().map(Detached::id);
+        (self.record, id.map(|id| (id.slot(), id.generation()))).hash(state);
+    }
+}
+
+type Boxed<M> = Box<CachePadded<Entry<M>>>;
+
+/// What the bag holds. The entry travels with its holder, so this is empty while it is lent.
+pub(super) struct Berth<M: Manager>(Pocket<Boxed<M>>);
+
+const PRESENT: &str = "an entry is here until it is given away";
+
+impl<M: Manager> Berth<M> {
+    /// Looks at, or changes, the record of an idle connection.
+    pub(super) fn with<R>(&self, f: impl FnOnce(&mut Record) -> R) -> R {
+        let mut entry = self.0.take().expect(PRESENT);
+        let result = f(&mut entry.record);
+        self.0.put(entry);
+        result
+    }
+}
+
+/// A live connection that is out of the bag.
+pub(super) struct Held<M: Manager>(Option<Boxed<M>>);
+
+impl<M: Manager> Held<M> {
+    pub(super) fn new(
+        shared: &Arc<Shared<M>>,
+        manager: Arc<M>,
+        connection: M::Connection,
+        record: Record,
+    ) -> Self {
+        let entry = Entry { connection, record, manager, shared: Arc::clone(shared), lease: None };
+        Self(Some(Box::new(entry.into())))
+    }
+
+    pub(super) fn removed(berth: Berth<M>) -> Self {
+        Self(berth.0.take())
+    }
+
+    #[inline(always)]
+    pub(super) fn borrowed(lease: Lease<'_, Berth<M>>) -> Self {
+        let mut entry = lease.0.take().expect(PRESENT);
+        entry.lease = Some(Lease::detach(lease));
+        Self(Some(entry))
+    }
+
+    #[inline(always)]
+    pub(super) fn shared(&self) -> &Arc<Shared<M>> {
+        &self.entry().shared
+    }
+
+    #[inline(always)]
+    pub(super) fn entry(&self) -> &Entry<M> {
+        self.0.as_ref().expect(PRESENT)
+    }
+
+    #[inline(always)]
+    pub(super) fn entry_mut(&mut self) -> &mut Entry<M> {
+        self.0.as_mut().expect(PRESENT)
+    }
+
+    /// Returns the connection to the bag, or closes it if a decree says so.
+    #[inline(always)]
+    pub(super) fn put_back(&mut self, closer: Closer) {
+        let Entry { record, shared, .. } = self.entry_mut();
+        let version = shared.version();
+        match shared.review(record, version) {
+            Review::Close(reason) => self.written_off(reason).run(closer),
+            Review::Lend(_) | Review::Withhold => self.list(version, closer),
+        }
+    }
+
+    /// Puts a connection that was reviewed at `version`, or later, into the bag.
+    #[inline(always)]
+    pub(super) fn list(&mut self, version: Version, closer: Closer) {
+        // Once the entry is in the bag, another thread may drop it and its hold on the pool.
+        let shared = spare::clone_of(self.shared());
+        let lease = self.entry_mut().lease.take();
+        let entry = self.0.take().expect(PRESENT);
+        only_result((lease, entry), |(lease, entry)| match lease {
+            Some(lease) => lease.attach(&shared.bag).0.put(entry),
+            None => Self::add(&shared, entry, closer),
+        });
+        shared.settle(version, closer);
+        spare::keep(shared);
+    }
+
+    #[cold]
+    fn add(shared: &Shared<M>, entry: Boxed<M>, closer: Closer) {
+        let berth = Berth(Pocket::empty());
+        berth.0.put(entry);
+        if let Err(AddError(berth)) = shared.bag.add(berth) {
+            Self::removed(berth).retire(Reason::PoolClosed).run(closer);
+        }
+    }
+
+    /// Takes the connection out of the pool for good.
+    #[cold]
+    pub(super) fn retire(&mut self, reason: Reason) -> Closing<M> {
+        self.shared().ledger.with(Ledger::write_off);
+        self.written_off(reason)
+    }
+
+    /// [`retire`](Self::retire), for a connection that a review has already written off.
+    #[cold]
+    pub(super) fn written_off(&mut self, reason: Reason) -> Closing<M> {
+        let shared = Arc::clone(self.shared());
+        if let Some(lease) = self.entry_mut().lease.take() {
+            only_result(lease, |lease| drop(Lease::remove(lease.attach(&shared.bag))));
+        }
+        Closing { entry: self.0.take(), shared, reason }
+    }
+}
+
+impl<M: Manager> Drop for Held<M> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            self.retire(Reason::NoThread).run(Closer::ThisThread);
+        }
+    }
+}
+
+/// A connection that has been written off. Dropping this closes it.
+#[must_use]
+pub(super) struct Closing<M: Manager> {
+    entry: Option<Boxed<M>>,
+    shared: Arc<Shared<M>>,
+    reason: Reason,
+}
+
+impl<M: Manager> Closing<M> {
+    pub(super) fn run(self, closer: Closer) {
+        match closer {
+            Closer::ThisThread => drop(self),
+            // If there is no thread to be had, the job is dropped here, which does it too.
+            Closer::Background => drop(detach("pool-close", move || drop(self))),
+        }
+    }
+}
+
+impl<M: Manager> Drop for Closing<M> {
+    fn drop(&mut self) {
+        only_result(self.entry.take(), |entry| _ = contain(|| drop(entry)));
+        self.shared.telemetry.closed(self.reason);
+        self.shared.replenish(Ledger::release);
+    }
+}

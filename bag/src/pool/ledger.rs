@@ -1,0 +1,221 @@
+//! The pool's accounts: who has each unit of capacity, and what its owner has decreed.
+//!
+//! ```text
+//!           order              admit            write_off             release
+//!   room ---------> opening ---------> live -------------> closing ---------> room
+//! ```
+//!
+//! A unit is taken before its connect starts and given back after its close has ended, so open
+//! connections never exceed the maximum. This is plain data, used under one lock.
+
+/// Counts the decrees that can stop a loan. A connection that was found fit at the current version
+/// needs no other look here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Version(pub(super) u64);
+
+impl Version {
+    pub(super) const FIRST: Self = Self(0);
+    /// Never the current one.
+    pub(super) const NONE: Self = Self(u64::MAX);
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Size {
+    pub(super) max: usize,
+    pub(super) min_idle: usize,
+}
+
+/// An order from the pool's owner that concerns every connection.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Decree {
+    Evict,
+    Resize(Size),
+    Suspend,
+    Resume,
+    Close,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Mode {
+    Running,
+    Suspended,
+    Closed,
+}
+
+/// Why a connection is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Reason {
+    Discarded,
+    HolderPanicked,
+    FailedReset,
+    FailedValidation,
+    Expired,
+    Idle,
+    Evicted,
+    Surplus,
+    PoolClosed,
+    NoThread,
+}
+
+/// What the decrees so far mean for one connection.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) enum Review {
+    /// It may be lent, until this version is out of date.
+    Lend(Version),
+    /// It stays, but the pool is suspended.
+    Withhold,
+    /// It has been written off, and its holder must close it.
+    Close(Reason),
+}
+
+/// Whom new connections could be ordered for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Appetite {
+    Nobody,
+    Waiters,
+    WaitersAndMinIdle,
+}
+
+/// What was lately seen in the bag.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Demand {
+    pub(super) waiting: usize,
+    pub(super) in_use: usize,
+}
+
+/// How many connects run at once for the minimum alone, so that a large pool starts gently.
+const FILLERS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Ledger {
+    pub(super) size: Size,
+    pub(super) mode: Mode,
+    pub(super) opening: usize,
+    pub(super) live: usize,
+    pub(super) closing: usize,
+    /// Orders whose connector has yet to sign off, which it does after its connection is listed.
+    connectors: usize,
+    /// Whether there has been no order since the housekeeper last asked.
+    quiet: bool,
+    pub(super) version: Version,
+    evicted_before: Version,
+}
+
+impl Ledger {
+    pub(super) fn new(size: Size) -> Self {
+        Self {
+            size,
+            mode: Mode::Running,
+            opening: 0,
+            live: 0,
+            closing: 0,
+            connectors: 0,
+            quiet: false,
+            version: Version::FIRST,
+            evicted_before: Version::FIRST,
+        }
+    }
+
+    pub(super) fn open(&self) -> usize {
+        self.opening + self.live + self.closing
+    }
+
+    fn room(&self) -> usize {
+        match self.mode {
+            Mode::Running => self.size.max.saturating_sub(self.open()),
+            Mode::Suspended | Mode::Closed => 0,
+        }
+    }
+
+    pub(super) fn appetite(&self) -> Appetite {
+        match (self.room(), self.size.min_idle) {
+            (0, _) => Appetite::Nobody,
+            (_, 0) => Appetite::Waiters,
+            _ => Appetite::WaitersAndMinIdle,
+        }
+    }
+
+    /// Takes up to `wanted` units. The caller must start a connector for each that it gets.
+    pub(super) fn order(&mut self, wanted: usize) -> usize {
+        let ordered = wanted.min(self.room());
+        self.opening += ordered;
+        self.connectors += ordered;
+        self.quiet &= ordered == 0;
+        ordered
+    }
+
+    /// Orders what the connectors under way will not supply.
+    pub(super) fn meet(&mut self, demand: Demand) -> usize {
+        let target = demand.in_use.saturating_add(self.size.min_idle);
+        let short = target.saturating_sub(self.live + self.opening);
+        let for_min_idle = short.min(FILLERS.saturating_sub(self.connectors));
+        self.order(demand.waiting.saturating_sub(self.connectors).max(for_min_idle))
+    }
+
+    /// Whether every connect under way was already so at the last call.
+    pub(super) fn stalled(&mut self) -> bool {
+        self.opening > 0 && std::mem::replace(&mut self.quiet, true)
+    }
+
+    /// A connect that began at version `born` has succeeded.
+    pub(super) fn admit(&mut self, born: Version) -> Review {
+        self.opening -= 1;
+        self.live += 1;
+        self.review(born)
+    }
+
+    /// An order has come to nothing.
+    pub(super) fn cancel(&mut self) {
+        self.opening -= 1;
+        self.sign_off();
+    }
+
+    pub(super) fn sign_off(&mut self) {
+        self.connectors -= 1;
+    }
+
+    /// Judges a live connection whose connect began at version `born`.
+    pub(super) fn review(&mut self, born: Version) -> Review {
+        let reason = match self.mode {
+            Mode::Closed => Reason::PoolClosed,
+            _ if born < self.evicted_before => Reason::Evicted,
+            _ if self.live > self.size.max => Reason::Surplus,
+            Mode::Suspended => return Review::Withhold,
+            Mode::Running => return Review::Lend(self.version),
+        };
+        self.write_off();
+        Review::Close(reason)
+    }
+
+    pub(super) fn write_off(&mut self) {
+        self.live -= 1;
+        self.closing += 1;
+    }
+
+    pub(super) fn release(&mut self) {
+        self.closing -= 1;
+    }
+
+    /// Carries out a decree, and says whether it may have condemned a connection.
+    pub(super) fn enact(&mut self, decree: Decree) -> bool {
+        if self.mode == Mode::Closed {
+            return false;
+        }
+        let condemns = match decree {
+            Decree::Evict | Decree::Close => true,
+            Decree::Resize(size) => self.live > size.max,
+            Decree::Suspend | Decree::Resume => false,
+        };
+        if condemns || matches!(decree, Decree::Suspend) {
+            self.version.0 += 1;
+        }
+        match decree {
+            Decree::Evict => self.evicted_before = self.version,
+            Decree::Resize(size) => self.size = size,
+            Decree::Suspend => self.mode = Mode::Suspended,
+            Decree::Resume => self.mode = Mode::Running,
+            Decree::Close => self.mode = Mode::Closed,
+        }
+        condemns
+    }
+}

@@ -1,0 +1,27 @@
+//! One reference that each thread keeps between loans, so that a loan changes no reference count.
+//!
+//! Its price is that a closed pool's bookkeeping, but not its manager or connections, stays in
+//! memory until each thread that used it last has used another pool or ended.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+
+thread_local! {
+    static SPARE: Cell<Option<Arc<dyn Any + Send + Sync>>> = const { Cell::new(None) };
+}
+
+/// The spare reference if it is to the same value, and otherwise a new one.
+#[inline]
+pub(super) fn clone_of<T: Any + Send + Sync>(original: &Arc<T>) -> Arc<T> {
+    let spare = SPARE.try_with(Cell::take).ok().flatten().and_then(|spare| spare.downcast().ok());
+    spare.filter(|spare| Arc::ptr_eq(spare, original)).unwrap_or_else(|| Arc::clone(original))
+}
+
+/// Keeps `reference` in place of the last one.
+#[inline]
+pub(super) fn keep<T: Any + Send + Sync>(reference: Arc<T>) {
+    if crate::sync::pool::MEMORY_MAY_LINGER {
+        let _ = SPARE.try_with(|spare| spare.set(Some(reference)));
+    }
+}

@@ -1,0 +1,110 @@
+//! The part of `crate::sync` that only the pool needs: threads, time and chance.
+
+#[cfg(any(loom, shuttle))]
+pub(crate) use bagcheck_sync::{
+    narrow::{Pocket, detach, detach_given, only_result},
+    thread::panicking,
+    time::Instant,
+};
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use {
+    native::{Pocket, detach, detach_given, only_result},
+    std::{thread::panicking, time::Instant},
+};
+
+#[cfg(not(any(loom, shuttle)))]
+mod native {
+    use std::cell::Cell;
+    use std::hash::{Hash, Hasher};
+    use std::{io, thread};
+
+    /// Tells one lock from another, as a model's does.
+    impl<T> Hash for crate::sync::Locked<T> {
+        fn hash<H: Hasher>(&self, state: &mut H) {
+            std::ptr::hash(self, state);
+        }
+    }
+
+    /// A place for one value, which a model knows by its hash.
+    pub(crate) struct Pocket<T>(Cell<Option<T>>);
+
+    impl<T> Pocket<T> {
+        pub(crate) fn empty() -> Self {
+            Self(Cell::new(None))
+        }
+
+        #[inline(always)]
+        pub(crate) fn take(&self) -> Option<T> {
+            self.0.take()
+        }
+
+        #[inline(always)]
+        pub(crate) fn put(&self, value: T) {
+            // The pocket is empty, and forgetting that spares a call to find it out.
+            std::mem::forget(self.0.replace(Some(value)));
+        }
+    }
+
+    /// Calls `f`, and tells a model that nothing but its result gets out. `given` is not a `&mut`.
+    #[inline(always)]
+    pub(crate) fn only_result<A, R>(given: A, f: impl Fn(A) -> R) -> R {
+        f(given)
+    }
+
+    /// Starts a thread that nobody joins. If that fails, `body` is dropped here.
+    pub(crate) fn detach(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        thread::Builder::new().name(name.to_owned()).spawn(body).map(drop)
+    }
+
+    /// [`detach`], for a thread that a model knows by the hash of `given` alone.
+    pub(crate) fn detach_given<T: Send + 'static>(
+        name: &'static str,
+        given: T,
+        body: fn(T),
+    ) -> io::Result<()> {
+        detach(name, move || body(given))
+    }
+}
+
+const MODELLED: bool = cfg!(any(loom, shuttle));
+
+/// Whether a pool's memory may outlive its last user. A model's must go with its execution.
+pub(crate) const MEMORY_MAY_LINGER: bool = !MODELLED;
+
+/// A random share of one, or zero under a model.
+pub(crate) fn jitter() -> f64 {
+    use std::hash::{BuildHasher, RandomState};
+    if MODELLED { 0.0 } else { RandomState::new().hash_one(()) as f64 / u64::MAX as f64 }
+}
+
+std::cfg_select! {
+    all(target_os = "linux", not(any(loom, shuttle))) => {
+        /// Right to a few milliseconds, and several times cheaper to read than `Instant`.
+        pub(crate) struct Stopwatch(u64);
+
+        impl Stopwatch {
+            pub(crate) fn start() -> Self {
+                Self(Self(0).nanos())
+            }
+
+            #[inline(always)]
+            pub(crate) fn nanos(&self) -> u64 {
+                let time = rustix::time::clock_gettime(rustix::time::ClockId::MonotonicCoarse);
+                (time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64).saturating_sub(self.0)
+            }
+        }
+    }
+    _ => {
+        pub(crate) struct Stopwatch(Instant);
+
+        impl Stopwatch {
+            pub(crate) fn start() -> Self {
+                Self(Instant::now())
+            }
+
+            pub(crate) fn nanos(&self) -> u64 {
+                self.0.elapsed().as_nanos() as u64
+            }
+        }
+    }
+}

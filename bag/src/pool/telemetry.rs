@@ -1,0 +1,190 @@
+//! What the pool tells the outside: statistics, metrics and events.
+//!
+//! The pool never acts on anything here, so it uses std's primitives, which no model has to see.
+
+#[cfg(feature = "metrics")]
+mod meters;
+#[cfg(not(feature = "metrics"))]
+#[path = "telemetry/no_meters.rs"]
+mod meters;
+
+use std::fmt;
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use self::meters::Meters;
+pub(super) use self::meters::Timer;
+use super::ledger::{Decree, Mode, Reason};
+use super::shared::Shared;
+use super::{ConnectFailure, GetError, Leak, Manager};
+use crate::EntryState;
+
+/// A pool's counts. They are read one by one, not at one instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The current maximum.
+    pub max_size: usize,
+    /// Connections that count against the maximum, including those being opened or closed.
+    pub open: usize,
+    /// Connects that are running, or backing off after a failure.
+    pub opening: usize,
+    /// Connections that are borrowed, or being validated for a caller.
+    pub active: usize,
+    /// Connections that nobody has borrowed.
+    pub idle: usize,
+    /// Callers that are waiting.
+    pub pending: usize,
+    /// Calls that have timed out since the pool was built.
+    pub timeouts: u64,
+    /// Whether the pool is suspended.
+    pub suspended: bool,
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { max_size, open, opening, active, idle, pending, .. } = self;
+        write!(f, "{open} of {max_size} open: {active} active, {idle} idle, {opening} opening; ")?;
+        write!(f, "{pending} pending{}", if self.suspended { "; suspended" } else { "" })
+    }
+}
+
+impl<M: Manager> Shared<M> {
+    pub(super) fn stats(&self) -> Stats {
+        let (mut active, mut idle) = (0, 0);
+        self.bag.entries().for_each(|(_, state)| match state {
+            EntryState::InUse => active += 1,
+            EntryState::Free | EntryState::Reserved => idle += 1,
+        });
+        let ledger = self.ledger.with(|ledger| *ledger);
+        Stats {
+            max_size: ledger.size.max,
+            open: ledger.open(),
+            opening: ledger.opening,
+            active,
+            idle,
+            pending: self.telemetry.pending.load(Relaxed),
+            timeouts: self.telemetry.timeouts.load(Relaxed),
+            suspended: ledger.mode == Mode::Suspended,
+        }
+    }
+}
+
+/// Emits a `tracing` event if that feature is on. A subscriber that panics must not cost capacity.
+macro_rules! event {
+    ($telemetry:ident, $level:ident, $message:literal $(, $field:ident)*) => {{
+        #[cfg(feature = "tracing")]
+        super::shared::contain(|| tracing::$level!(
+            target: "concurrent_bag::pool", pool = $telemetry.name, $(?$field,)* $message
+        ));
+        $(let _ = &$field;)*
+    }};
+}
+
+type LastFailure<E> = Option<Arc<ConnectFailure<E>>>;
+
+pub(super) struct Telemetry<E> {
+    name: String,
+    meters: Meters,
+    pending: crossbeam_utils::CachePadded<AtomicUsize>,
+    timeouts: AtomicU64,
+    last_failure: Mutex<LastFailure<E>>,
+}
+
+/// Counts a caller as pending until it is dropped.
+pub(super) struct Pending<'a>(&'a AtomicUsize);
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl<E: fmt::Debug> Telemetry<E> {
+    pub(super) fn new(name: String) -> Self {
+        Self {
+            meters: Meters::new(&name),
+            name,
+            pending: Default::default(),
+            timeouts: AtomicU64::new(0),
+            last_failure: Mutex::new(None),
+        }
+    }
+
+    #[inline]
+    pub(super) fn start_timer(&self) -> Timer {
+        Timer::start()
+    }
+
+    /// Ends the timing of a wait, and starts that of a loan.
+    #[inline]
+    pub(super) fn lent(&self, asked: Timer) -> Timer {
+        self.meters.lent(asked)
+    }
+
+    #[inline]
+    pub(super) fn returned(&self, lent: Timer) {
+        self.meters.returned(lent);
+    }
+
+    pub(super) fn publish(&self, stats: impl FnOnce() -> Stats) {
+        self.meters.publish(stats);
+    }
+
+    pub(super) fn pending(&self) -> Pending<'_> {
+        self.pending.fetch_add(1, Relaxed);
+        Pending(&self.pending)
+    }
+
+    pub(super) fn timed_out(&self, timeout: Duration, stats: Stats) -> GetError<E> {
+        self.timeouts.fetch_add(1, Relaxed);
+        self.meters.timed_out();
+        let last_failure = self.last_failure().clone();
+        event!(self, warn, "timed out waiting for a connection", timeout, stats, last_failure);
+        GetError::Timeout { timeout, stats, last_failure }
+    }
+
+    pub(super) fn opened(&self) {
+        *self.last_failure() = None;
+        event!(self, debug, "opened a connection");
+    }
+
+    pub(super) fn connect_failed(&self, failure: ConnectFailure<E>) {
+        event!(self, warn, "could not connect", failure);
+        *self.last_failure() = Some(Arc::new(failure));
+    }
+
+    /// Whether a driver call succeeded. `None` stands for a panic.
+    #[inline]
+    pub(super) fn succeeded(&self, call: &str, result: Option<Result<(), E>>) -> bool {
+        match result {
+            Some(Ok(())) => return true,
+            Some(Err(error)) => event!(self, warn, "a driver call failed", call, error),
+            None => event!(self, warn, "a driver call panicked", call),
+        }
+        false
+    }
+
+    pub(super) fn closed(&self, reason: Reason) {
+        event!(self, debug, "closed a connection", reason);
+    }
+
+    pub(super) fn decreed(&self, change: Decree) {
+        event!(self, info, "changed the pool", change);
+    }
+
+    pub(super) fn leaked(&self, leak: &Leak) {
+        #[cfg(feature = "tracing")]
+        if tracing::enabled!(target: "concurrent_bag::pool", tracing::Level::WARN) {
+            return tracing::warn!(target: "concurrent_bag::pool", pool = self.name, "{leak}");
+        }
+        let _ = writeln!(std::io::stderr(), "{}: {leak}", self.name);
+    }
+
+    fn last_failure(&self) -> MutexGuard<'_, LastFailure<E>> {
+        self.last_failure.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
