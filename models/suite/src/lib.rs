@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bag;
+mod pool;
 
 use bagcheck::Witness::{Served, StaleId};
 use bagcheck::{EngineKind, Suite};
@@ -23,5 +24,5 @@ pub fn suites() -> Vec<Suite> {
         "try_borrow requite try_borrow requite | borrow requite borrow",
         &[Served],
     );
-    vec![bag, asymmetric]
+    [bag, asymmetric].into_iter().chain(pool::suites()).collect()
 }

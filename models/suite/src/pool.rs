@@ -1,0 +1,141 @@
+//! The connection pool as a subject, and its scenarios.
+//!
+//! Each connect, validation and background close is one more thread, so the pool has far more states
+//! than the bag. Its scenarios are therefore picked by hand, and each says how far it is taken. The
+//! `faultless` set-ups carry the races that are too large to explore with a driver fault as well.
+
+mod adapter;
+
+use bagcheck::Profile::{Deep, Default};
+use bagcheck::Witness::*;
+use bagcheck::gate::Runs;
+use bagcheck::{Adapter, Engine, Fault, Memory, Profile, Scheduler, Suite};
+
+use adapter::{Kind, Variant, asymmetric, modelled, native};
+
+macro_rules! variants {
+    ($($name:ident: $kind:ident, [$($fault:ident),*];)*) => {$(
+        struct $name;
+
+        impl Variant for $name {
+            const KIND: Kind = Kind::$kind;
+            const FAULTS: &'static [Fault] = &[$(Fault::$fault),*];
+        }
+    )*};
+}
+
+variants! {
+    Full: Full, [Error, Panic];
+    FullFaultless: Full, [];
+    Lazy: Lazy, [Error, Panic];
+    LazyFaultless: Lazy, [];
+    Hanging: Lazy, [Hang];
+    Timed: Timed, [Error, Panic];
+    TimedFaultless: Timed, [];
+}
+
+const SC: Engine = Engine::Explore(Memory::Sc);
+const WEAK: Engine = Engine::Explore(Memory::Weak);
+const SAMPLE: (Profile, Engine) = (Default, Engine::Shuttle(Scheduler::RandomAndPct { runs: 500 }));
+const LONG_SAMPLE: (Profile, Engine) =
+    (Profile::Shuttle, Engine::Shuttle(Scheduler::RandomAndPct { runs: 2_000 }));
+
+const SMALL: Runs = &[(Default, SC), (Default, WEAK), LONG_SAMPLE];
+const SMALL_AND_LOOM: Runs =
+    &[(Default, SC), (Default, WEAK), (Profile::Loom, Engine::Loom { bound: None }), LONG_SAMPLE];
+const MEDIUM: Runs = &[(Default, SC), (Deep, WEAK), LONG_SAMPLE];
+const LARGE: Runs = &[(Deep, SC), (Deep, WEAK), SAMPLE, LONG_SAMPLE];
+const HUGE: Runs = &[(Deep, SC), SAMPLE, LONG_SAMPLE];
+const SAMPLED: Runs = &[(Default, Engine::Native { runs: 20 }), SAMPLE, LONG_SAMPLE];
+
+macro_rules! suite {
+    ($subject:literal, $build:ident, $variant:ident;
+     $($name:ident: $runs:ident, $limit:literal, $text:literal, [$($witness:ident),*];)*) => {
+        Suite::handpicked(Adapter::of::<$build::Pool<$variant>>($subject))
+            $(.scenario_on($runs, stringify!($name), $limit, $text, &[$($witness),*]))*
+    };
+}
+
+pub(crate) fn suites() -> Vec<Suite> {
+    let full = suite! { "pool", modelled, Full;
+        two_callers_one_connection: SMALL, 1, "2x borrow requite", [Served, Faulted];
+        three_callers_one_connection: MEDIUM, 1, "3x borrow requite", [Served, Faulted];
+        panicking_holder_vs_waiter: SMALL, 1, "borrow panic | borrow", [Served, AddedLent];
+        close_wakes_every_waiter: SMALL, 1, "2x borrow borrow | close", [WokenByClose];
+        timeout_passes_on_its_turn: LARGE, 1, "borrow requite | borrow_timeout | borrow", [TimedOut];
+        two_callers_vs_close: LARGE, 1, "borrow requite | borrow | close", [Served, WokenByClose];
+        two_returns_for_two_keepers: HUGE, 2, "borrow borrow requite requite | 2x borrow", [Served];
+        a_crowd: SAMPLED, 2, "3x borrow requite | borrow_timeout remove | evict", [Served];
+        a_crowd_vs_close: SAMPLED, 2, "3x borrow requite | borrow_timeout remove | close", [Refused];
+    };
+    let full_faultless = suite! { "pool-faultless", modelled, FullFaultless;
+        two_callers_one_connection: SMALL_AND_LOOM, 1, "2x borrow requite", [Served];
+        return_vs_close: SMALL_AND_LOOM, 1, "borrow requite | close", [Lent, Refused];
+        return_vs_evict: SMALL, 1, "borrow requite | evict", [Lent];
+        return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
+        evict_vs_next_borrow: MEDIUM, 1, "borrow requite borrow | evict", [AddedLent];
+        return_vs_evict_and_borrow: MEDIUM, 1, "borrow requite | evict borrow", [AddedLent];
+        leaving_waiter_vs_close: MEDIUM, 1, "borrow requite | borrow_timeout | close", [TimeoutRaced];
+        suspend_and_resume: SMALL, 1, "borrow requite borrow | suspend resume", [Served];
+        close_wakes_a_suspended_caller: SMALL, 1, "borrow | suspend | close", [WokenByClose];
+        failover: MEDIUM, 1, "borrow | suspend evict resume", [AddedLent];
+        two_callers_vs_evict: HUGE, 1, "borrow requite | borrow | evict", [Served, AddedLent];
+        two_callers_vs_grow: SMALL, 1, "2x borrow | grow", [Served, AddedLent];
+        two_callers_vs_shrink: HUGE, 2, "borrow requite | borrow | shrink", [Served];
+        two_callers_vs_suspend: HUGE, 1, "borrow requite | borrow | suspend resume", [Served];
+        evict_vs_close: SMALL, 1, "evict | close", [Overlap];
+        shrink_vs_close: SMALL, 2, "shrink | close", [Overlap];
+    };
+    let lazy = suite! { "pool-lazy", modelled, Lazy;
+        failed_connect_vs_waiter: SMALL, 1, "2x borrow", [Served, Faulted, LeftAsleep];
+        two_callers_one_connection: MEDIUM, 1, "2x borrow requite", [Served, Faulted];
+        discard_vs_waiter: MEDIUM, 1, "borrow remove | borrow", [Removed, Served];
+        connect_vs_close: SMALL, 1, "borrow | close", [WokenByClose, Faulted];
+    };
+    let lazy_faultless = suite! { "pool-lazy-faultless", modelled, LazyFaultless;
+        one_caller_and_its_connect: SMALL_AND_LOOM, 1, "borrow requite", [Served];
+        two_connects_for_two_keepers: SMALL, 2, "2x borrow", [Served];
+        newcomer_takes_the_ordered_connection: SMALL, 1, "borrow | borrow requite", [LostRace];
+        grow_vs_waiter: SMALL, 1, "borrow borrow | grow", [Served];
+        connect_vs_evict: MEDIUM, 1, "borrow | evict", [Served];
+        connect_vs_shrink: MEDIUM, 2, "borrow borrow | shrink", [Served];
+        connect_vs_suspend: SMALL, 1, "borrow_timeout suspend borrow", [TimedOut];
+        resume_vs_waiter: SMALL, 1, "borrow | suspend resume", [Served];
+        two_callers_and_their_connect_vs_close: HUGE, 1, "borrow requite | borrow | close", [Served];
+    };
+    let hanging = suite! { "pool-hanging", modelled, Hanging;
+        a_hung_connect_stops_no_other: SMALL, 2, "2x borrow", [Served, Faulted];
+        hung_connect_vs_timeout: SMALL, 1, "borrow_timeout", [TimedOut, Faulted];
+        hung_connect_vs_close: SMALL, 1, "borrow | close", [WokenByClose, Faulted];
+    };
+    let timed = suite! { "pool-timed", modelled, Timed;
+        validation_vs_timeout: SMALL, 1, "pass_bypass borrow_timeout", [TimedOut, Faulted];
+        validation_vs_waiter: HUGE, 1, "pass_bypass borrow requite | borrow", [Served, Faulted];
+        validation_vs_close: HUGE, 1, "pass_bypass borrow | close", [WokenByClose, Faulted];
+        keepalive_vs_close: MEDIUM, 1, "pass_keepalive | close", [Faulted];
+        failed_keepalive_vs_caller: MEDIUM, 1, "pass_keepalive borrow", [Served, Faulted];
+    };
+    let timed_faultless = suite! { "pool-timed-faultless", modelled, TimedFaultless;
+        lifetime_vs_caller: MEDIUM, 1, "borrow requite | pass_lifetime", [AddedLent];
+        idle_timeout_vs_caller: MEDIUM, 1, "borrow requite | pass_idle_timeout", [AddedLent];
+        keepalive_vs_caller: MEDIUM, 1, "borrow requite | pass_keepalive", [Served];
+        housekeeper_vs_close: SMALL, 1, "pass_period | close", [Overlap];
+        housekeeper_vs_evict: SMALL, 1, "pass_period | evict", [Overlap];
+        two_callers_vs_housekeeper: HUGE, 1, "borrow requite | borrow | pass_lifetime", [Served];
+    };
+    let asymmetric = suite! { "pool-asymmetric", asymmetric, FullFaultless;
+        return_vs_close: SMALL, 1, "borrow requite | close", [Lent];
+        return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
+    };
+    let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
+    vec![
+        full.family(Default, Memory::Sc, 2, 1).family(Deep, Memory::Weak, 2, 1),
+        full_faultless,
+        lazy.family(Deep, Memory::Sc, 2, 1),
+        lazy_faultless,
+        hanging,
+        timed,
+        timed_faultless,
+        asymmetric,
+    ]
+}
