@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::contender::{Contender, Player, Role};
+use crate::contender::{Contender, Player};
 use crate::report;
 use crate::results::{Results, Row, Score};
 use crate::round::Round;
@@ -16,6 +16,9 @@ use crate::workload::Workload;
 /// Measures the bag beside its peers. A missed target is reported, and is not an error.
 #[derive(Parser)]
 struct Options {
+    /// Play only these comparisons: "bag", "pool", or with that feature "postgres"
+    #[arg(short, long, value_delimiter = ',')]
+    suites: Vec<String>,
     /// Play only the workloads whose name contains one of these, such as "borrow 2/1" or "sleep"
     #[arg(short, long, value_delimiter = ',')]
     workloads: Vec<String>,
@@ -66,6 +69,12 @@ pub fn run() -> Result<()> {
 
 impl Options {
     fn select(&self, mut suites: Vec<Suite>) -> Result<Vec<Suite>> {
+        let names: Vec<_> = suites.iter().map(|suite| suite.name).collect();
+        for filter in &self.suites {
+            let known = names.contains(&filter.as_str());
+            ensure!(known, "no suite is called {filter:?}; there are: {}", names.join(", "));
+        }
+        suites.retain(|suite| passes(&self.suites, |filter| suite.name == filter));
         let contenders: Vec<_> =
             suites.iter().flat_map(|s| &s.contenders).map(|c| c.name).collect();
         let workloads = suites.iter().flat_map(|suite| &suite.workloads);
@@ -101,7 +110,7 @@ impl Options {
                     }
                     players.push((contender, player));
                 }
-                Err(error) if contender.role == Role::Hikari => {
+                Err(error) if !contender.role.is_ours() => {
                     eprintln!("skipping {name}: {error:#}");
                     notes.push(format!("**`{name}` was skipped**: {error:#}."));
                 }

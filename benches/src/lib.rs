@@ -8,6 +8,7 @@
 #![cfg(not(any(loom, shuttle)))]
 
 pub mod command;
+pub mod connections;
 pub mod contender;
 pub mod drive;
 pub mod peers;

@@ -24,7 +24,8 @@ pub struct Suite {
 
 /// Every comparison.
 pub fn all() -> Vec<Suite> {
-    vec![Suite { name: "bag", contenders: bag_contenders(), workloads: bag_workloads() }]
+    let bag = Suite { name: "bag", contenders: bag_contenders(), workloads: bag_workloads() };
+    [bag].into_iter().chain(crate::connections::suites()).collect()
 }
 
 /// This package's folder.
@@ -113,10 +114,15 @@ fn java_worker(driver: &str) -> Result<Command> {
         let advice = "install libhikaricp-java or set HIKARI_CLASSPATH";
         ensure!(jar.exists(), "{} is missing: {advice}", jar.display());
     }
+    let mut java = jvm();
+    java.arg("-cp").arg(jars).arg(home().join("java").join(driver));
+    Ok(java)
+}
+
+pub(crate) fn jvm() -> Command {
     let mut java = Command::new("java");
     // The collector with the cheapest barriers, a heap that never grows, and the faster thread list.
     java.args(["-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"]);
     java.arg("-Dcom.zaxxer.hikari.useWeakReferences=false");
-    java.arg("-cp").arg(jars).arg(home().join("java").join(driver));
-    Ok(java)
+    java
 }

@@ -22,6 +22,8 @@ pub enum Target {
     Linear,
     /// Level in throughput.
     Parity,
+    /// Far ahead of HikariDataSource and every other pool, and further still of r2d2.
+    ConnectionPool,
 }
 
 /// What a check divides.
@@ -37,6 +39,8 @@ pub enum Measure {
     Evenness,
     /// Our rate over ours with a tenth of the entries.
     Scaling,
+    /// Our rate over r2d2's.
+    R2d2,
 }
 
 /// One ratio, held against its least allowed value.
@@ -71,6 +75,7 @@ pub fn checks(ours: &Score, row: &Row, rows: &[Row]) -> Vec<Check> {
         Target::ManyThreads => 1.3,
         Target::SleepingHolds => 0.95,
         Target::AsyncTasks => 1.5,
+        Target::ConnectionPool => 2.0,
         Target::EvenShares | Target::Linear | Target::Parity => 0.9,
     };
     let hikari = row.best(&[Role::Hikari]);
@@ -88,6 +93,7 @@ pub fn checks(ours: &Score, row: &Row, rows: &[Row]) -> Vec<Check> {
         }
         Target::Linear => tenth_of(row, rows)
             .map(|tenth| faster(Measure::Scaling, 1.0 / 1.5, tenth.named(ours.contender.name))),
+        Target::ConnectionPool => Some(faster(Measure::R2d2, 4.0, row.named("r2d2"))),
         _ => None,
     };
     [faster(Measure::Throughput, least, row.best_peer())].into_iter().chain(second).collect()
@@ -102,6 +108,7 @@ impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Throughput => "rate / best peer's",
+            Self::R2d2 => "rate / r2d2's",
             Self::Floor => "rate / floor",
             Self::WorstWait => "HikariCP's worst wait / ours",
             Self::Evenness => "evenness / HikariCP's",
