@@ -44,6 +44,8 @@ const SMALL: Runs = &[(Default, SC), (Default, WEAK), LONG_SAMPLE];
 const SMALL_AND_LOOM: Runs =
     &[(Default, SC), (Default, WEAK), (Profile::Loom, Engine::Loom { bound: None }), LONG_SAMPLE];
 const MEDIUM: Runs = &[(Default, SC), (Deep, WEAK), LONG_SAMPLE];
+/// shuttle expires a wait only as it begins, so it cannot race a timeout with a wake-up.
+const LATE_TIMEOUTS: Runs = &[(Default, SC), (Deep, WEAK)];
 const LARGE: Runs = &[(Deep, SC), (Deep, WEAK), SAMPLE, LONG_SAMPLE];
 const HUGE: Runs = &[(Deep, SC), SAMPLE, LONG_SAMPLE];
 const SAMPLED: Runs = &[(Default, Engine::Native { runs: 20 }), SAMPLE, LONG_SAMPLE];
@@ -75,7 +77,7 @@ pub(crate) fn suites() -> Vec<Suite> {
         return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
         evict_vs_next_borrow: MEDIUM, 1, "borrow requite borrow | evict", [AddedLent];
         return_vs_evict_and_borrow: MEDIUM, 1, "borrow requite | evict borrow", [AddedLent];
-        leaving_waiter_vs_close: MEDIUM, 1, "borrow requite | borrow_timeout | close", [TimeoutRaced];
+        leaving_waiter_vs_close: LATE_TIMEOUTS, 1, "borrow requite | borrow_timeout | close", [TimeoutRaced];
         suspend_and_resume: SMALL, 1, "borrow requite borrow | suspend resume", [Served];
         close_wakes_a_suspended_caller: SMALL, 1, "borrow | suspend | close", [WokenByClose];
         failover: MEDIUM, 1, "borrow | suspend evict resume", [AddedLent];
