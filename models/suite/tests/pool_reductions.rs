@@ -12,6 +12,7 @@ fn narrow_primitives_lose_none_of_the_pools_outcomes() {
         ("pool-faultless", "borrow_timeout | suspend"),
         ("pool-lazy-faultless", "2x borrow_timeout"),
         ("pool-timed-faultless", "pass_bypass borrow_timeout"),
+        ("pool-timed-faultless", "borrow requite borrow | pass_bypass"),
     ] {
         let subject = suites.iter().find(|suite| suite.subject.name == subject).unwrap().subject;
         let model = subject.model(&subject.scenario(text, 1).unwrap().into(), true);
