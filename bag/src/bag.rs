@@ -1,7 +1,7 @@
 //! The bag: three tiers to find an entry, and one way to give it up.
 
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use crate::error::{AddError, BorrowError};
@@ -10,7 +10,7 @@ use crate::lease::{Lease, Reservation, Tier};
 use crate::slot::{Claim, Slot};
 use crate::slots::Slots;
 use crate::state::{EntryId, EntryState, Generation, Index};
-use crate::sync::Deadline;
+use crate::sync::{self, Deadline, Wakeup};
 use crate::wait::Borrow;
 use crate::waiters::Waiters;
 
@@ -150,7 +150,10 @@ impl<T> ConcurrentBag<T> {
     /// Leases stay good, and entries stay in the bag. A borrow or an add that is already under way
     /// may still succeed.
     pub fn close(&self) {
-        self.waiters.close().into_iter().for_each(|wakeup| wakeup.0.wake());
+        // A waker that panics must not leave the later ones asleep.
+        let wake = |wakeup: Wakeup| catch_unwind(AssertUnwindSafe(|| wakeup.0.wake()));
+        let woken = self.waiters.close().into_iter().map(wake).fold(Ok(()), Result::and);
+        woken.unwrap_or_else(|panic| resume_unwind(panic));
     }
 
     /// Whether [`close`](Self::close) has been called.
@@ -179,6 +182,20 @@ impl<T> ConcurrentBag<T> {
     /// [`Counts::waiting`] alone, without a look at every entry.
     pub fn waiting(&self) -> usize {
         self.waiters.len()
+    }
+
+    /// Orders this thread against every requite, unreserve and add, at no cost to them.
+    ///
+    /// For each of those calls, either this thread afterwards sees the entry given up, or the call's
+    /// thread afterwards sees what this one stored before the barrier, even with Relaxed atomics.
+    pub fn barrier(&self) {
+        // An entry is given up either before a fence, which pairs with one of these,
+        sync::fence(sync::Ordering::SeqCst);
+        if cfg!(feature = "asymmetric-fence") && sync::asymmetric::available() {
+            sync::asymmetric::heavy_fence();
+        }
+        // or under the queue's lock, which this takes.
+        self.waiting();
     }
 
     /// The fast path of every borrow. It is inlined whole and builds the lease in one place,

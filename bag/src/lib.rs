@@ -59,12 +59,14 @@ mod wait;
 
 mod bag;
 
+mod detached;
 mod error;
 mod lease;
 mod owned;
 mod sync;
 
 pub use bag::{ConcurrentBag, Counts};
+pub use detached::Detached;
 pub use error::{AddError, BorrowError};
 pub use lease::{Lease, Reservation, Tier};
 pub use owned::OwnedLease;
@@ -73,58 +75,3 @@ pub use wait::Borrow;
 
 #[cfg(feature = "pool")]
 pub mod pool;
-
-/// A [`Lease`] parted from its bag, for a guard that keeps the bag alive in its own way.
-///
-/// ```
-/// use concurrent_bag::{ConcurrentBag, Lease};
-///
-/// let bag = ConcurrentBag::new();
-/// bag.add('a').unwrap();
-/// let detached = Lease::detach(bag.borrow().unwrap());
-/// assert!(bag.try_borrow().is_err());
-/// assert_eq!(*detached.attach(&bag), 'a');
-/// ```
-#[must_use = "the entry stays in use until its lease is attached again"]
-pub struct Detached(slot::Deed, Tier);
-
-impl<T> Lease<'_, T> {
-    /// Keeps the entry in use without borrowing the bag.
-    #[inline]
-    pub fn detach(lease: Self) -> Detached {
-        let (claim, tier) = lease.into_parts();
-        Detached(claim.into_deed(), tier)
-    }
-}
-
-impl<T> ConcurrentBag<T> {
-    /// Orders this thread against every requite, unreserve and add, at no cost to them.
-    ///
-    /// For each of those calls, either this thread afterwards sees the entry given up, or the call's
-    /// thread afterwards sees what this one stored before the barrier, even with Relaxed atomics.
-    pub fn barrier(&self) {
-        // An entry is given up either before a fence, which pairs with one of these,
-        sync::fence(sync::Ordering::SeqCst);
-        if cfg!(feature = "asymmetric-fence") && sync::asymmetric::available() {
-            sync::asymmetric::heavy_fence();
-        }
-        // or under the queue's lock, which this takes.
-        self.waiting();
-    }
-}
-
-impl Detached {
-    /// The id of the entry.
-    pub fn id(&self) -> EntryId {
-        self.0.id()
-    }
-
-    /// The lease again.
-    ///
-    /// # Panics
-    /// If it came from another bag.
-    #[inline]
-    pub fn attach<T>(self, bag: &ConcurrentBag<T>) -> Lease<'_, T> {
-        Lease::new(bag, bag.slots.redeem(self.0), self.1)
-    }
-}

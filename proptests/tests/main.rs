@@ -1,4 +1,4 @@
-//! Seeded property tests. Each subject's state machine is one module, built on `judge` and `runner`.
+//! Seeded property tests. They are for the bag; the pool's are in `pool/`.
 //!
 //! `PROPTEST_RNG_SEED` picks other cases, and `PROPTEST_CASES` more of them.
 

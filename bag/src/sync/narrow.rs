@@ -35,7 +35,7 @@ impl<T> Locked<T> {
     pub(crate) fn with_given<A, R>(&self, given: A, f: impl Fn(&mut T, A) -> R) -> R {
         // The only foreign code that runs under a lock is `Waker::clone`, and if that panics it
         // costs only its own borrower a place.
-        f(&mut self.0.try_lock().unwrap_or_else(|_| self.lock_slowly()), given)
+        f(&mut self.0.try_lock().ok().unwrap_or_else(|| self.lock_slowly()), given)
     }
 
     /// Stands back for a few microseconds first. The other core then gets through a run of turns

@@ -98,6 +98,7 @@ fn a_waker_that_panics_during_close_leaves_the_bag_closed() {
     let mut other = Task::queued(&bag);
     assert_panics(|| bag.close());
     assert!(bag.is_closed());
+    assert_eq!(other.wakes(), 1);
     assert_eq!(other.poll().map(Result::err), Poll::Ready(Some(BorrowError::Closed)));
 }
 

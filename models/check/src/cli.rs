@@ -72,7 +72,7 @@ impl Workbench {
         let gated = self.suites.iter().find(|suite| is_named(&suite.subject)).cloned();
         gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(|| {
             let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
-            let likeness = |subject: &&Adapter| (strsim::jaro_winkler(subject.name, &bare(&name)) * 1e6) as u32;
+            let likeness = |subject: &&Adapter| (strsim::normalized_damerau_levenshtein(subject.name, &bare(&name)) * 1e6) as u32;
             let nearest = self.subjects().max_by_key(likeness).map_or("", |subject| subject.name);
             anyhow!("there is no subject `{name}`; did you mean `{nearest}`? `{} list` names them all", self.command)
         })

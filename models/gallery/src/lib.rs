@@ -10,6 +10,12 @@ use bagcheck::Adapter;
 
 /// Every subject here, for `bagcheck run --subject`.
 pub fn subjects() -> Vec<Adapter> {
-    let groups = [faults::subjects(), four_threads::subjects(), hikari::subjects(), bugs::subjects(), course::subjects()];
+    let groups = [
+        faults::subjects(),
+        four_threads::subjects(),
+        hikari::subjects(),
+        bugs::subjects(),
+        course::subjects(),
+    ];
     groups.concat()
 }

@@ -42,8 +42,8 @@ impl Case {
 
     /// Whether loom finishes it in a moment.
     pub(super) fn is_short(&self) -> bool {
-        !self.own
-            && self.text.split_whitespace().filter(|word| word.contains("borrow")).count() <= 2
+        let is_borrow = |word: &&str| word.contains("borrow") || *word == "elsewhere";
+        !self.own && self.text.split_whitespace().filter(is_borrow).count() <= 2
     }
 }
 

@@ -21,6 +21,7 @@ fn the_pasted_command_tells_the_same_story() {
             .ends(1, "")
             .out;
         let (story, rest) = first.split_once("\nTo replay it:\n").unwrap();
+        let story = story.split("\nThis was shrunk").next().unwrap();
         let mut shell = std::process::Command::new("sh");
         let again = Ran::from(shell.args(["-c", rest.lines().next().unwrap()]).current_dir(root()));
         assert!(again.ends(1, "is reproduced").out.starts_with(story));
