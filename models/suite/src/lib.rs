@@ -26,3 +26,7 @@ pub fn suites() -> Vec<Suite> {
     );
     [bag, asymmetric].into_iter().chain(pool::suites()).collect()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -64,7 +64,7 @@ pub trait Engine: Sync {
 pub trait Word: Send + Sync {
     /// Returns the value that the operation read, or `Err` with it if a comparison failed.
     fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value>;
-    /// Tells this word from every other in a [`print`].
+    /// Tells this word from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()
     }
@@ -76,7 +76,7 @@ pub trait Lock: Send + Sync {
     fn acquire(&self, site: Site) -> Box<dyn Held + '_>;
     /// Takes the lock if it is open.
     fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>>;
-    /// Tells this lock from every other in a [`print`].
+    /// Tells this lock from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()
     }
@@ -108,7 +108,7 @@ pub trait Bells: Send + Sync {
 pub trait History {
     /// Stands for anything that the thread could have computed by now.
     fn recall(&self) -> Value;
-    /// Whether [`print`]s may stand in for histories.
+    /// Whether [`print`](mod@print)s may stand in for histories.
     fn trusts_prints(&self) -> bool;
     /// Starts a region from which only a result gets out.
     fn enter(&self);

@@ -109,6 +109,11 @@ impl Monitor {
         self.phase == Phase::Race
     }
 
+    /// Whether a connect has begun and not ended.
+    pub(crate) fn is_connecting(&self) -> bool {
+        self.connecting > 0
+    }
+
     /// The threads that are inside a borrow that may wait.
     pub fn waiters(&self) -> ThreadSet {
         self.callers().filter(|(_, caller)| caller.part == Part::Waiter).map(|(t, _)| t).collect()

@@ -170,6 +170,8 @@ impl Stage for Native {
         self.wait_until(|table| {
             let Table { monitor, witnesses, busy, impatient, .. } = table;
             (*busy - (monitor.waiters() - *impatient)).is_empty()
+                // A borrower that is connecting looks like one that sleeps, but will go on.
+                && !monitor.is_connecting()
                 && monitor.all_dropped().is_ok()
                 && monitor.at_rest(&self.rules, false, witnesses).is_ok()
         });

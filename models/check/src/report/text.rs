@@ -121,7 +121,9 @@ impl<'a> Table<'a> {
                 self.trace.columns.iter().take_while(|column| column.thread != thread).count();
             let rest = format!("{indent}  ");
             let lines = lines.iter().enumerate().flat_map(|(nth, line)| {
-                let options = textwrap::Options::new(self.width - 3).subsequent_indent(&rest);
+                // Columns that sit side by side need a gap before the next one's rail.
+                let room = self.width - 2 - usize::from(stride == self.width);
+                let options = textwrap::Options::new(room).subsequent_indent(&rest);
                 let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
                 let first = if nth == 0 { indent } else { &rest };
                 textwrap::fill(&plain(line), options.initial_indent(first))
