@@ -9,4 +9,5 @@ mod misuse;
 mod panics;
 mod stress;
 mod support;
+mod trail;
 mod waiting;

@@ -118,3 +118,15 @@ fn a_thread_can_block_in_a_thread_locals_destructor() {
         }
     });
 }
+
+#[test]
+fn a_detached_lease_cannot_be_attached_to_another_bag() {
+    let [own, other] = ['a', 'b'].map(|value| {
+        let bag = ConcurrentBag::new();
+        bag.add(value).unwrap();
+        bag
+    });
+    let detached = concurrent_bag::Lease::detach(own.try_borrow().unwrap());
+    crate::support::assert_panics(|| drop(detached.attach(&other)));
+    assert_eq!(*other.try_borrow().unwrap(), 'b');
+}
