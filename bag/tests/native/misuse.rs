@@ -126,7 +126,7 @@ fn a_detached_lease_cannot_be_attached_to_another_bag() {
         bag.add(value).unwrap();
         bag
     });
-    let detached = concurrent_bag::Lease::detach(own.try_borrow().unwrap());
-    crate::support::assert_panics(|| drop(detached.attach(&other)));
+    let detached = Lease::detach(own.try_borrow().unwrap());
+    assert_panics(|| drop(detached.attach(&other)));
     assert_eq!(*other.try_borrow().unwrap(), 'b');
 }

@@ -1,6 +1,5 @@
 //! Whatever panics, each value is dropped exactly once and the bag goes on working.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::{Poll, RawWaker, RawWakerVTable, Waker};
 
@@ -9,10 +8,6 @@ use concurrent_bag::{BorrowError, ConcurrentBag, Counts, Lease};
 use crate::support::*;
 
 #[track_caller]
-fn assert_panics<R>(f: impl FnOnce() -> R) {
-    assert!(catch_unwind(AssertUnwindSafe(f)).is_err());
-}
-
 #[test]
 fn each_value_is_dropped_once_by_whoever_has_it_last() {
     let drops = Drops::default();

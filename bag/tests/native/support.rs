@@ -133,3 +133,8 @@ impl<'a, T> Task<'a, T> {
         result
     }
 }
+
+#[track_caller]
+pub fn assert_panics<R>(f: impl FnOnce() -> R) {
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(f)).is_err());
+}

@@ -1,4 +1,44 @@
 //! A model checker for pools.
+//!
+//! Write the pool against [`sync`], adapt it with [`Subject`], and run a [`Scenario`] on an
+//! [`Engine`]. This pool looks and then takes, in two steps:
+//!
+//! ```
+//! use bagcheck::sync::atomic::{AtomicBool, Ordering::SeqCst};
+//! use bagcheck::*;
+//!
+//! struct Racy(AtomicBool, Entry);
+//!
+//! impl Subject for Racy {
+//!     type Held<'a> = &'a Entry;
+//!     const WORDS: &'static [Word] = &[Word::TryBorrow, Word::Requite];
+//!
+//!     fn new(setup: Setup) -> Self {
+//!         Self(AtomicBool::new(false), setup.entries().remove(0))
+//!     }
+//!     fn entry<'h>(held: &'h &Entry) -> &'h Entry {
+//!         held
+//!     }
+//!     fn try_borrow(&self) -> Result<&Entry, Refusal> {
+//!         if self.0.load(SeqCst) {
+//!             return Err(Refusal::Empty);
+//!         }
+//!         self.0.store(true, SeqCst);
+//!         Ok(&self.1)
+//!     }
+//!     fn requite(&self, _: &Entry) {
+//!         self.0.store(false, SeqCst);
+//!     }
+//! }
+//!
+//! let racy = Adapter::of::<Racy>("racy");
+//! let model = racy.model(&racy.scenario("2x try_borrow", 1)?.into(), false);
+//! let report = Engine::Explore(Memory::Sc).run(&model, &Limits::default())?;
+//! assert_eq!(report.property(), Some(Property::DoubleLease));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! For a whole gate, pass a [`Suite`] to [`run_as_tests`].
 
 #![forbid(unsafe_code)]
 
