@@ -7,7 +7,6 @@ use concurrent_bag::{BorrowError, ConcurrentBag, Counts, Lease};
 
 use crate::support::*;
 
-#[track_caller]
 #[test]
 fn each_value_is_dropped_once_by_whoever_has_it_last() {
     let drops = Drops::default();
