@@ -29,6 +29,7 @@ use crate::report::Saved;
 use crate::scenario::{Plan, Scenario, Word};
 use crate::subject::{Adapter, Progress, Supply};
 use crate::verdict::{Error, Report, Verdict};
+use standard::OnLoom;
 
 /// How much to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
@@ -324,11 +325,15 @@ impl Suite {
                 let is_next = !exhausts && (case.own || threads <= most + 1);
                 vec![(sc, is_next), (weak, is_next)]
             }
-            Profile::Loom => vec![
-                (loom(None), threads <= 2),
-                (loom(Some(2)), threads == 3 && !case.deep),
-                (loom(Some(1)), threads == 4 && !case.deep),
-            ],
+            Profile::Loom => match case.loom {
+                OnLoom::Usual => vec![
+                    (loom(None), threads <= 2),
+                    (loom(Some(2)), threads == 3 && !case.deep),
+                    (loom(Some(1)), threads == 4 && !case.deep),
+                ],
+                OnLoom::Bound(bound) => vec![(loom(Some(bound)), true)],
+                OnLoom::Omitted => Vec::new(),
+            },
             Profile::Shuttle => vec![(shuttle(10_000), true)],
         };
         wanted.into_iter().filter(|wanted| wanted.1).map(|wanted| wanted.0).collect()

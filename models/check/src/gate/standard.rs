@@ -18,8 +18,20 @@ pub struct Case {
     pub(super) deep: bool,
     /// Whether it is one subject's own.
     pub(super) own: bool,
+    pub(super) loom: OnLoom,
     /// Its runs, if they are picked by hand.
     pub(super) runs: Option<super::Runs>,
+}
+
+/// How far loom goes, in the profile that is for it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum OnLoom {
+    /// No preemption bound for two threads, bound 2 for three and bound 1 for four.
+    Usual,
+    /// It would take minutes with no bound.
+    Bound(u8),
+    /// Its witness needs a higher bound than loom can afford.
+    Omitted,
 }
 
 impl Case {
@@ -36,6 +48,7 @@ impl Case {
             witnesses: Witnesses::of(seen),
             deep: false,
             own: false,
+            loom: OnLoom::Usual,
             runs: None,
         }
     }
@@ -48,8 +61,8 @@ impl Case {
 }
 
 macro_rules! cases {
-    ($($name:ident: $entries:literal, $text:literal, [$($witness:ident),*];)*) => {
-        &[$(Case::new(stringify!($name), $entries, $text, &[$($witness),*])),*]
+    ($($name:ident: $entries:literal, $text:literal, [$($witness:ident),*] $(, $loom:expr)?;)*) => {
+        &[$(Case { $(loom: $loom,)? ..Case::new(stringify!($name), $entries, $text, &[$($witness),*]) }),*]
     };
 }
 
@@ -60,7 +73,7 @@ pub const STANDARD: &[Case] = cases! {
     two_borrowers_one_entry: 1, "2x borrow requite", [Waited, Served];
     two_keepers_one_entry: 1, "2x try_borrow", [Lent, Empty];
     three_borrowers_one_entry: 1, "3x borrow requite", [Served, LostRace, Handoff];
-    four_borrowers_two_entries: 2, "4x borrow requite", [Served];
+    four_borrowers_two_entries: 2, "4x borrow requite", [Served], OnLoom::Omitted;
     stealing_a_hinted_entry: 2, "try_borrow requite try_borrow | try_borrow", [Hinted, Stolen];
     holding_two_at_once: 2, "borrow borrow requite requite borrow | try_borrow requite", [Hinted, Waited];
     a_second_bag_on_one_thread: 1, "elsewhere borrow requite | elsewhere borrow", [Lent];
@@ -71,12 +84,12 @@ pub const STANDARD: &[Case] = cases! {
     two_holders_for_two_keepers: 2, "2x borrow requite | 2x borrow", [Served];
     two_adds_for_two_keepers: 0, "add add | 2x borrow", [Served, AddedLent];
 
-    handoff_vs_timeout: 1, "borrow requite borrow requite | borrow_timeout", [Handoff, TimeoutRaced];
+    handoff_vs_timeout: 1, "borrow requite borrow requite | borrow_timeout", [Handoff, TimeoutRaced], OnLoom::Bound(4);
     timeout_passes_on_its_turn: 1, "borrow requite | borrow_timeout | borrow", [TimedOut, TimeoutRaced];
     handoff_vs_cancellation: 1, "borrow_async requite | borrow_cancel", [Handoff, Cancelled, CancelRaced];
     cancellation_passes_on_its_entry: 1, "borrow_async requite | borrow_cancel | borrow_async", [Cancelled, CancelRaced];
     handoff_vs_barging_newcomer: 1, "borrow requite | borrow | try_borrow requite", [LostRace, Handoff];
-    a_waiter_loses_one_race_at_most: 1, "try_borrow requite try_borrow requite try_borrow | borrow", [LostRace, Handoff];
+    a_waiter_loses_one_race_at_most: 1, "try_borrow requite try_borrow requite try_borrow | borrow", [LostRace, Handoff], OnLoom::Bound(4);
     a_robbed_waiter_keeps_its_place: 1, "borrow requite try_borrow requite | 2x borrow", [LostRace, Handoff];
     handoff_vs_reserve: 1, "borrow requite | borrow | reserve unreserve", [Reserved, ReserveMissed, Handoff];
     unreserve_vs_borrower_about_to_sleep: 1, "reserve unreserve | borrow", [Reserved, Served];
