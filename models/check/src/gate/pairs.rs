@@ -35,6 +35,8 @@ fn contention(word: Word, other: Word) -> Witness {
     match (word, other) {
         (_, Word::Close) if word.is_borrow() || word == Word::Add => Witness::Refused,
         (_, Word::Add) if word.is_borrow() => Witness::Lent,
+        // These two need share nothing, and then loom has no reason to interleave them.
+        (Word::Reserve, Word::Close) | (Word::Close, Word::Reserve) => Witness::Reserved,
         (Word::TryBorrow, _) => Witness::Empty,
         (Word::BorrowTimeout, _) => Witness::TimedOut,
         (Word::BorrowCancel, _) => Witness::Cancelled,
