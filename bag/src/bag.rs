@@ -7,10 +7,11 @@ use std::time::Duration;
 use crate::error::{AddError, BorrowError};
 use crate::hints;
 use crate::lease::{Lease, Reservation, Tier};
+use crate::signal;
 use crate::slot::{Claim, Slot};
 use crate::slots::Slots;
-use crate::state::{EntryId, EntryState, Generation, Index};
-use crate::sync::{self, Deadline, Wakeup};
+use crate::state::{EntryId, EntryState, Generation};
+use crate::sync::{Deadline, Wakeup};
 use crate::wait::Borrow;
 use crate::waiters::Waiters;
 
@@ -28,7 +29,7 @@ pub struct ConcurrentBag<T> {
 pub struct Counts {
     /// Entries that anyone may take.
     pub free: usize,
-    /// Entries that are lent, or on their way to a waiter.
+    /// Entries that are lent, on their way to a waiter, or still being added.
     pub in_use: usize,
     /// Entries set aside for housekeeping.
     pub reserved: usize,
@@ -67,12 +68,13 @@ impl<T> ConcurrentBag<T> {
     /// Adds an entry, and offers it to the oldest waiter. A closed bag hands the value back.
     ///
     /// # Panics
-    /// If the bag already has `u32::MAX` entries.
+    /// If the bag would need more than 2^31 slots.
+    #[inline]
     pub fn add(&self, value: T) -> Result<EntryId, AddError<T>> {
         if self.is_closed() {
             return Err(AddError(value));
         }
-        let claim = self.slots.insert(value);
+        let claim = self.slots.vacancy().fill(value);
         let id = claim.id();
         self.release(claim);
         Ok(id)
@@ -164,7 +166,7 @@ impl<T> ConcurrentBag<T> {
 
     /// Lists the entries in slot order. Each state is read as the iterator reaches it.
     pub fn entries(&self) -> impl Iterator<Item = (EntryId, EntryState)> {
-        self.slots.starting_at(Index(0)).filter_map(Slot::peek)
+        self.slots.iter().filter_map(Slot::peek)
     }
 
     /// Counts the entries in each state, and the waiters.
@@ -189,11 +191,8 @@ impl<T> ConcurrentBag<T> {
     /// For each of those calls, either this thread afterwards sees the entry given up, or the call's
     /// thread afterwards sees what this one stored before the barrier, even with Relaxed atomics.
     pub fn barrier(&self) {
-        // An entry is given up either before a fence, which pairs with one of these,
-        sync::fence(sync::Ordering::SeqCst);
-        if cfg!(feature = "asymmetric-fence") && sync::asymmetric::available() {
-            sync::asymmetric::heavy_fence();
-        }
+        // An entry is given up either before a fence, which pairs with this,
+        signal::fence_against_requites();
         // or under the queue's lock, which this takes.
         self.waiting();
     }
@@ -212,44 +211,27 @@ impl<T> ConcurrentBag<T> {
         Ok(Lease::new(self, claim, tier))
     }
 
-    /// Takes the entry at the head of this thread's trail, or the one after it.
     #[inline(always)]
     pub(crate) fn claim_recent(&self) -> Result<Option<Claim<'_, T>>, BorrowError> {
         if self.is_closed() {
             return Err(BorrowError::Closed);
         }
-        let Some(head) = self.slots.get(hints::head()) else { return Ok(None) };
-        if let Some(claim) = head.claim_any() {
-            return Ok(Some(claim));
-        }
-        let next = head.link();
-        Ok(self.claim_at(next).inspect(|_| hints::move_head(next)))
-    }
-
-    #[inline]
-    fn claim_at(&self, index: Index) -> Option<Claim<'_, T>> {
-        self.slots.get(index)?.claim_any()
+        Ok(self.slots.near_head(Slot::claim_any))
     }
 
     #[cold]
     pub(crate) fn look_further(&self) -> Option<Lease<'_, T>> {
-        if let Some(claim) = hints::older_heads().find_map(|head| self.claim_at(head)) {
+        if let Some(claim) = hints::older_heads().find_map(|head| self.slots.get(head)?.claim_any())
+        {
             return Some(self.lend_afresh(claim, Tier::Recent));
         }
-        self.scan()
+        Some(self.lend_afresh(self.slots.scan()?, Tier::Scan))
     }
 
     #[cold]
     fn look_further_or_wait(&self, timeout: Option<Duration>) -> Result<Lease<'_, T>, BorrowError> {
         let wait = || Borrow::new(self).block(timeout.map_or(Deadline::NEVER, Deadline::after));
         self.look_further().map_or_else(wait, Ok)
-    }
-
-    /// Takes any free entry, whichever thread used it last.
-    pub(crate) fn scan(&self) -> Option<Lease<'_, T>> {
-        // Starting each scan from zero would make draining the bag quadratic.
-        let claim = self.slots.starting_at(hints::head()).find_map(Slot::claim_any)?;
-        Some(self.lend_afresh(claim, Tier::Scan))
     }
 
     /// Lends an entry that this thread's trail did not lead to.
@@ -288,7 +270,7 @@ impl<T> ConcurrentBag<T> {
     }
 
     pub(crate) fn remove(&self, claim: Claim<'_, T>) -> T {
-        let value = self.slots.remove(claim);
+        let value = claim.empty();
         self.report_demand();
         value
     }

@@ -1,9 +1,12 @@
 //! Things kept in the order of their tickets.
 //!
 //! Nearly all of them join at the back and leave at the front, which touches one cache line and
-//! keeps the queue's lock short. One that leaves from the middle shifts the shorter side along.
+//! keeps the queue's lock short. One that leaves from the middle leaves a gap, and the gaps are
+//! closed all at once when they are the majority.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 
 /// A place in the queue. Lower is older.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,75 +20,88 @@ impl Ticket {
     }
 }
 
-#[derive(Hash)]
-pub(crate) struct Line<V>(VecDeque<(Ticket, V)>);
+pub(crate) struct Line<V> {
+    /// Sorted by ticket. `None` is a gap, which is never at an end.
+    cells: VecDeque<(Ticket, Option<V>)>,
+    len: usize,
+}
 
 impl<V> Line<V> {
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.len
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len == 0
     }
 
     pub(crate) fn oldest(&self) -> Option<Ticket> {
-        self.0.front().map(|&(ticket, _)| ticket)
+        self.cells.front().map(|&(ticket, _)| ticket)
     }
 
     pub(crate) fn newest(&self) -> Option<Ticket> {
-        self.0.back().map(|&(ticket, _)| ticket)
+        self.cells.back().map(|&(ticket, _)| ticket)
     }
 
+    /// The ticket must not be in the line.
     #[inline]
     pub(crate) fn insert(&mut self, ticket: Ticket, value: V) {
-        match self.position(ticket) {
-            end if end == self.len() => self.0.push_back((ticket, value)),
-            position => self.0.insert(position, (ticket, value)),
+        self.len += 1;
+        match self.find(ticket) {
+            Ok(gap) => self.cells[gap].1 = Some(value),
+            Err(end) if end == self.cells.len() => self.cells.push_back((ticket, Some(value))),
+            Err(position) => self.cells.insert(position, (ticket, Some(value))),
         }
     }
 
     #[inline]
     pub(crate) fn get_mut(&mut self, ticket: Ticket) -> Option<&mut V> {
-        let position = self.find(ticket)?;
-        Some(&mut self.0[position].1)
+        let position = self.find(ticket).ok()?;
+        self.cells[position].1.as_mut()
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<V> {
-        let removed = match self.find(ticket)? {
-            0 => self.0.pop_front(),
-            position => self.0.remove(position),
-        };
-        removed.map(|(_, value)| value)
+        let position = self.find(ticket).ok()?;
+        let value = self.cells[position].1.take()?;
+        self.len -= 1;
+        while self.cells.pop_front_if(|(_, value)| value.is_none()).is_some() {}
+        while self.cells.pop_back_if(|(_, value)| value.is_none()).is_some() {}
+        if self.cells.len() > 2 * self.len {
+            self.cells.retain(|(_, value)| value.is_some());
+        }
+        Some(value)
     }
 
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = V> {
-        self.0.drain(..).map(|(_, value)| value)
+    pub(crate) fn into_values(self) -> impl Iterator<Item = V> {
+        self.cells.into_iter().filter_map(|(_, value)| value)
     }
 
+    /// Where the ticket is, or else where it would be.
     #[inline]
-    fn find(&self, ticket: Ticket) -> Option<usize> {
-        let position = self.position(ticket);
-        (self.0.get(position)?.0 == ticket).then_some(position)
-    }
-
-    /// Where the ticket is, or would be.
-    #[inline]
-    fn position(&self, ticket: Ticket) -> usize {
+    fn find(&self, ticket: Ticket) -> Result<usize, usize> {
         if self.newest() < Some(ticket) {
-            self.len()
-        } else if Some(ticket) <= self.oldest() {
-            0
-        } else {
-            self.0.partition_point(|&(other, _)| other < ticket)
+            return Err(self.cells.len());
+        }
+        match Some(ticket).cmp(&self.oldest()) {
+            Ordering::Less => Err(0),
+            Ordering::Equal => Ok(0),
+            Ordering::Greater => self.cells.binary_search_by_key(&ticket, |&(other, _)| other),
         }
     }
 }
 
 impl<V> Default for Line<V> {
     fn default() -> Self {
-        Self(VecDeque::new())
+        Self { cells: VecDeque::new(), len: 0 }
+    }
+}
+
+/// No caller can tell where the gaps are.
+impl<V: Hash> Hash for Line<V> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.len.hash(state);
+        self.cells.iter().filter(|(_, value)| value.is_some()).for_each(|cell| cell.hash(state));
     }
 }
 
@@ -98,8 +114,8 @@ mod tests {
     /// Each step adds a ticket that is absent, or removes one that is present.
     #[test]
     fn every_short_history_agrees_with_a_sorted_map() {
-        const TICKETS: u64 = 4;
-        const STEPS: u32 = 7;
+        const TICKETS: u64 = 5;
+        const STEPS: u32 = 8;
         for history in 0..TICKETS.pow(STEPS) {
             let (mut line, mut map) = (Line::default(), BTreeMap::new());
             for step in 0..STEPS {
@@ -111,10 +127,12 @@ mod tests {
                     line.insert(ticket, step);
                     map.insert(ticket, step);
                 }
+                assert_eq!(line.len(), map.len());
+                assert!(line.cells.len() <= 2 * map.len());
                 assert_eq!(line.oldest(), map.keys().next().copied());
                 assert_eq!(line.newest(), map.keys().next_back().copied());
             }
-            assert!(line.drain().eq(map.into_values()));
+            assert!(line.into_values().eq(map.into_values()));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The flag by which a requite learns, without a lock, that somebody waits.
 //!
 //! ```text
-//!   requite                     new waiter
+//!   requite                     first waiter
 //!   store the entry as free     raise the flag
 //!   fence                       fence
 //!   read the flag               scan the entries
@@ -28,12 +28,24 @@ const CALM: u64 = 2;
 
 const ASYMMETRIC: bool = cfg!(feature = "asymmetric-fence");
 
-/// Raised exactly while the queue has a waiter that nobody has served.
+fn can_be_calm() -> bool {
+    ASYMMETRIC && asymmetric::available()
+}
+
+/// Pairs with whichever fence a requite issues, calm or not.
+pub(crate) fn fence_against_requites() {
+    fence(SeqCst);
+    if can_be_calm() {
+        asymmetric::heavy_fence();
+    }
+}
+
+/// Raised while the queue has a waiter that nobody has served, or its first waiter scans.
 pub(crate) struct Signal(AtomicU64);
 
 impl Signal {
     pub(crate) fn new() -> Self {
-        Self(AtomicU64::new(if ASYMMETRIC && asymmetric::available() { CALM } else { LOWERED }))
+        Self(AtomicU64::new(if can_be_calm() { CALM } else { LOWERED }))
     }
 
     /// A look that may be stale.
@@ -52,7 +64,14 @@ impl Signal {
                 return false;
             }
         }
-        // SeqCst: pairs with the fence in `before_scanning`.
+        self.raised_after_full_fence()
+    }
+
+    /// Where this is the rare case, it is kept out of line so that the rest of a requite is inlined.
+    #[cfg_attr(feature = "asymmetric-fence", cold, inline(never))]
+    #[cfg_attr(not(feature = "asymmetric-fence"), inline)]
+    fn raised_after_full_fence(&self) -> bool {
+        // SeqCst: pairs with the fence in `raise`.
         fence(SeqCst);
         let raised = self.seems_raised();
         if ASYMMETRIC && !raised && asymmetric::calm_is_due() {
@@ -61,7 +80,7 @@ impl Signal {
         raised
     }
 
-    /// Call with the queue locked.
+    /// The waiter's half, up to its scan. Call with the queue locked.
     pub(crate) fn raise(&self) {
         if !ASYMMETRIC {
             self.0.store(RAISED, Relaxed);
@@ -69,11 +88,7 @@ impl Signal {
             // Pairs with the light fence in `raised_after_freeing`.
             asymmetric::heavy_fence();
         }
-    }
-
-    /// The waiter's half, between raising the flag and scanning.
-    pub(crate) fn before_scanning(&self) {
-        // SeqCst: pairs with the fence in `raised_after_freeing`.
+        // SeqCst: pairs with the fence in `raised_after_full_fence`.
         fence(SeqCst);
     }
 

@@ -1,15 +1,16 @@
 //! One slot, and the right to touch its value. All of the crate's `unsafe` is here.
 //!
-//! A vacant slot has one [`Vacancy`] and no value. Any other slot has a value and at most one
-//! [`Claim`], counting one that travels as a [`Deed`]:
+//! A slot has at most one holder: a [`Vacancy`] while it has no value, or else a [`Claim`], which
+//! may travel as a [`Deed`].
 //!
-//! - [`Slot::fill`] trades the vacancy for a claim, and [`Claim::empty`] trades it back.
-//! - Any other claim is made by a compare-and-swap from free, which one thread wins.
-//! - Only [`Claim::free`] makes a slot free, and it consumes the claim.
+//! - A holder is made by a compare-and-swap, which one thread wins: a claim from free, and a
+//!   vacancy from vacant. [`Vacancy::fill`] trades the vacancy for a claim.
+//! - Only [`Claim::free`] makes a slot free, and only [`Claim::empty`] makes it vacant again. Both
+//!   consume the claim.
 //!
-//! That store is a Release and that compare-and-swap an Acquire, so each holder sees what the last
-//! one did to the value. Deeds and vacancies are ordinary Rust values, and whatever carries one
-//! between threads orders its holders.
+//! Those stores are Releases and that compare-and-swap is an Acquire, so each holder sees what the
+//! last one did to the value. A deed is an ordinary Rust value, and whatever carries it between
+//! threads orders its holders.
 
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
@@ -42,28 +43,15 @@ pub(crate) struct Claim<'a, T> {
 /// A claim that does not borrow its slot, so that the bag itself can keep it.
 pub(crate) struct Deed(EntryId);
 
-/// The sole right to fill a vacant slot.
-#[derive(Hash)]
-pub(crate) struct Vacancy(Deed);
+/// The sole right to fill a slot. Its claim has no value to read, so only `fill` lets it out.
+pub(crate) struct Vacancy<'a, T>(Claim<'a, T>);
 
 impl<T> Slot<T> {
-    /// A vacant slot and the right to fill it. Each `bag` and `index` must be used only once.
-    pub(crate) fn new(bag: BagId, index: Index) -> (Self, Vacancy) {
-        let generation = Generation::FIRST;
-        let word = AtomicU64::new(Word::vacant(generation).0);
+    /// A vacant slot. Each `bag` and `index` must be used only once.
+    pub(crate) fn new(bag: BagId, index: Index) -> Self {
+        let word = AtomicU64::new(Word::vacant(Generation::FIRST).0);
         let link = AtomicU32::new(index.0 + 1);
-        let slot = Self { word, link, bag, index, value: UnsafeCell::new(None) };
-        let vacancy = Vacancy(Deed(slot.id(generation)));
-        (slot, vacancy)
-    }
-
-    /// Puts a value into the slot, which stays vacant to others until it is freed or lent.
-    #[inline]
-    pub(crate) fn fill(&self, vacancy: Vacancy, value: T) -> Claim<'_, T> {
-        let claim = self.redeem(vacancy.0);
-        // SAFETY: the vacancy was the only right to the slot, and the claim is not yet in use.
-        self.value.with_mut(|place| unsafe { *place = Some(value) });
-        claim
+        Self { word, link, bag, index, value: UnsafeCell::new(None) }
     }
 
     #[inline]
@@ -92,21 +80,29 @@ impl<T> Slot<T> {
     /// Takes whichever entry is here, if it is free.
     #[inline]
     pub(crate) fn claim_any(&self) -> Option<Claim<'_, T>> {
-        self.claim_if(Word::STATE_BITS, Generation::FIRST, EntryState::InUse)
+        let free = Word::new(Generation::FIRST, EntryState::Free);
+        self.claim_if(Word::STATE_BITS, free, EntryState::InUse)
     }
 
     /// Takes the entry of this generation, if it is still here and free.
     #[inline]
     pub(crate) fn claim(&self, generation: Generation, to: EntryState) -> Option<Claim<'_, T>> {
-        self.claim_if(u64::MAX, generation, to)
+        self.claim_if(u64::MAX, Word::new(generation, EntryState::Free), to)
+    }
+
+    /// Takes the slot for a new entry, if it is vacant.
+    #[inline]
+    pub(crate) fn occupy(&self) -> Option<Vacancy<'_, T>> {
+        let vacant = Word::vacant(Generation::FIRST);
+        self.claim_if(Word::STATE_BITS, vacant, EntryState::InUse).map(Vacancy)
     }
 
     /// The one compare-and-swap. It compares, and changes, only the bits in `mask`.
     #[inline]
-    fn claim_if(&self, mask: u64, generation: Generation, to: EntryState) -> Option<Claim<'_, T>> {
-        let (free, taken) = (Word::new(generation, EntryState::Free), Word::new(generation, to));
-        // Acquire: receives the value from the Release in `Claim::free`.
-        let before = self.word.set_bits(mask, free.0, taken.0, Acquire)?;
+    fn claim_if(&self, mask: u64, from: Word, to: EntryState) -> Option<Claim<'_, T>> {
+        // Acquire: receives the slot from the Release in `Claim::free` or `Claim::empty`.
+        let before =
+            self.word.set_bits(mask, from.0, Word::new(from.generation(), to).0, Acquire)?;
         Some(Claim { slot: self, generation: Word(before).generation(), _value: PhantomData })
     }
 
@@ -193,20 +189,20 @@ impl<'a, T> Claim<'a, T> {
         self.slot.word.store(Word::new(self.generation, EntryState::Free).0, Release);
     }
 
-    /// Lists the entry as in use, though it may have been reserved or only just added.
+    /// Lists the entry as in use, though it may have been reserved.
     pub(crate) fn mark_in_use(&self) {
         // Relaxed: only listings read this, and nobody can claim the entry from it.
         self.slot.word.store(Word::new(self.generation, EntryState::InUse).0, Relaxed);
     }
 
     /// Takes the value out, and starts the slot's next generation.
-    pub(crate) fn empty(self) -> (T, Vacancy) {
+    #[inline]
+    pub(crate) fn empty(self) -> T {
         // SAFETY: the claim is owned, so nothing else reaches the value.
         let value = self.slot.value.with_mut(|value| unsafe { (*value).take() });
-        let generation = self.generation.next();
-        // Relaxed: nobody can claim a vacant slot. Its next holder gets the vacancy.
-        self.slot.word.store(Word::vacant(generation).0, Relaxed);
-        (value.expect("a claimed slot has a value"), Vacancy(Deed(self.slot.id(generation))))
+        // Release: publishes the emptied slot to the Acquire in `Slot::claim_if`.
+        self.slot.word.store(Word::vacant(self.generation.next()).0, Release);
+        value.expect("a claimed slot has a value")
     }
 
     #[inline]
@@ -222,10 +218,17 @@ impl Deed {
     }
 }
 
-impl Vacancy {
+impl<'a, T> Vacancy<'a, T> {
     #[inline]
     pub(crate) fn index(&self) -> Index {
-        self.0.id().place.index
+        self.0.slot.index
+    }
+
+    #[inline]
+    pub(crate) fn fill(self, value: T) -> Claim<'a, T> {
+        // SAFETY: the vacancy is owned, so nothing else reaches the slot's value.
+        self.0.slot.value.with_mut(|place| unsafe { *place = Some(value) });
+        self.0
     }
 }
 
@@ -233,5 +236,11 @@ impl Vacancy {
 impl Hash for Deed {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.place.hash(state);
+    }
+}
+
+impl<T> Hash for Vacancy<'_, T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.id().place.hash(state);
     }
 }

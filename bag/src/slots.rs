@@ -1,15 +1,18 @@
 //! All the slots of a bag: an array that grows without moving.
 //!
-//! Segment `k` holds `2^k` slots, and lives as long as the bag. A reader therefore never meets
-//! freed memory, and needs no epochs or hazard pointers. A removed entry's slot waits among the
-//! vacancies for the next add.
+//! Each new segment doubles the number of slots, and lives as long as the bag. A reader therefore
+//! never meets freed memory, and needs no epochs or hazard pointers.
+//!
+//! A removal only marks its slot vacant. An add looks for such a slot where a borrow would look
+//! first, and then with a *hand* that goes round all the slots like a clock's. At the end of each
+//! round the bag grows, unless the next round will find enough vacancies to pay for its looks.
 
 use crossbeam_utils::CachePadded;
 
+use crate::hints;
 use crate::slot::{Claim, Deed, Slot, Vacancy};
 use crate::state::{BagId, EntryState, Index, Place};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{self, AtomicU32, Locked, OnceLock};
+use crate::sync::{self, Locked, OnceLock};
 
 /// Padded, so that two threads on neighbouring entries do not fight over a cache line.
 type Segment<T> = Box<[CachePadded<Slot<T>>]>;
@@ -17,12 +20,14 @@ type Segment<T> = Box<[CachePadded<Slot<T>>]>;
 /// One for every `Index`, which spares each borrow a bounds check. The last is never made.
 const SEGMENTS: usize = u32::BITS as usize + 1;
 
+/// The bag grows unless more than one slot in this many is vacant.
+const SLOTS_PER_VACANCY: u32 = 16;
+
 pub(crate) struct Slots<T> {
+    /// Made in order, with 1, 1, 2, 4, 8... slots.
     segments: [OnceLock<Segment<T>>; SEGMENTS],
-    /// How many slots have ever been handed out. Written only under the `vacancies` lock.
-    len: AtomicU32,
-    /// The last is used first. Padded, so that its lock is not beside what every borrow reads.
-    vacancies: CachePadded<Locked<Vec<Vacancy>>>,
+    /// Padded, so that its lock is not beside what every borrow reads.
+    hand: CachePadded<Locked<Index>>,
     bag: BagId,
 }
 
@@ -30,8 +35,7 @@ impl<T> Slots<T> {
     pub(crate) fn new() -> Self {
         Self {
             segments: std::array::from_fn(|_| OnceLock::new()),
-            len: AtomicU32::new(0),
-            vacancies: Locked::new(Vec::new()).into(),
+            hand: Locked::new(Index(0)).into(),
             bag: BagId(sync::unique_number()),
         }
     }
@@ -43,19 +47,40 @@ impl<T> Slots<T> {
     /// The slot at any index that exists. A hint may name one that does not.
     #[inline]
     pub(crate) fn get(&self, index: Index) -> Option<&Slot<T>> {
-        let position = u64::from(index.0) + 1;
-        let segment = position.ilog2();
-        let slots = self.segments[segment as usize].get()?;
-        slots.get((position ^ (1 << segment)) as usize).map(|slot| &**slot)
+        let segment = self.segments[segment_of(index)].get()?;
+        segment.get(offset_in(segment, index)).map(|slot| &**slot)
     }
 
-    /// Each slot once, from `start` round to the one before it.
     #[inline]
-    pub(crate) fn starting_at(&self, start: Index) -> impl Iterator<Item = &Slot<T>> {
-        // Relaxed: `OnceLock` publishes the slots. A waiter that must not miss a new one has fenced.
-        let len = self.len.load(Relaxed);
-        let start = start.0.min(len);
-        (start..len).chain(0..start).filter_map(|index| self.get(Index(index)))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Slot<T>> {
+        self.segments.iter().map_while(OnceLock::get).flatten().map(|slot| &**slot)
+    }
+
+    #[inline]
+    fn onward_from(&self, start: Index) -> impl Iterator<Item = &Slot<T>> {
+        let mut segments = self.segments[segment_of(start)..].iter().map_while(OnceLock::get);
+        let first = segments.next().map_or(&[][..], |first| &first[offset_in(first, start)..]);
+        first.iter().chain(segments.flatten()).map(|slot| &**slot)
+    }
+
+    /// Tries the slot at the head of this thread's trail, and then the one after it.
+    #[inline(always)]
+    pub(crate) fn near_head<'a, R>(&'a self, take: impl Fn(&'a Slot<T>) -> Option<R>) -> Option<R> {
+        let head = self.get(hints::head())?;
+        if let Some(taken) = take(head) {
+            return Some(taken);
+        }
+        let next = head.link();
+        take(self.get(next)?).inspect(|_| hints::move_head(next))
+    }
+
+    /// Tries each slot once, and takes the first free entry, whichever thread used it last.
+    #[inline]
+    pub(crate) fn scan(&self) -> Option<Claim<'_, T>> {
+        // Starting each scan from zero would make draining the bag quadratic.
+        let start = hints::head();
+        let before = || self.iter().take(start.0 as usize).find_map(Slot::claim_any);
+        self.onward_from(start).find_map(Slot::claim_any).or_else(before)
     }
 
     /// Takes one particular entry, if it is still there and free.
@@ -73,40 +98,50 @@ impl<T> Slots<T> {
         self.of(&deed).redeem(deed)
     }
 
-    /// Puts the value into a vacant slot, which the caller holds.
-    pub(crate) fn insert(&self, value: T) -> Claim<'_, T> {
-        let vacancy = self.vacancies.with(|vacancies| {
-            // Relaxed: the lock orders the writers.
-            let len = self.len.load(Relaxed);
-            if vacancies.is_empty() {
-                self.grow(len, vacancies);
-            }
-            let vacancy = vacancies.pop().expect("a new segment has vacancies");
-            if vacancy.index() == Index(len) {
-                self.len.store(len + 1, Relaxed);
-            }
-            vacancy
-        });
-        self.get(vacancy.index()).expect("a vacancy names a slot that exists").fill(vacancy, value)
+    /// Takes a vacant slot: one on this thread's trail, or else the next that the hand comes to.
+    #[inline]
+    pub(crate) fn vacancy(&self) -> Vacancy<'_, T> {
+        self.near_head(Slot::occupy).unwrap_or_else(|| self.turn_hand())
     }
 
-    /// Appends the segment that starts at `first`, and lists its slots as vacant, lowest last.
-    fn grow(&self, first: u32, vacancies: &mut Vec<Vacancy>) {
-        let size = first.checked_add(1).expect("a bag holds fewer than 2^32 entries");
-        self.segments[size.ilog2() as usize].get_or_init(|| {
-            let slots = (first..first + size).map(|index| {
-                let (slot, vacancy) = Slot::new(self.bag, Index(index));
-                vacancies.push(vacancy);
-                CachePadded::new(slot)
-            });
-            slots.collect()
+    #[cold]
+    fn turn_hand(&self) -> Vacancy<'_, T> {
+        let vacancy = self.hand.with(|hand| {
+            loop {
+                if let Some(vacancy) = self.onward_from(*hand).find_map(Slot::occupy) {
+                    *hand = Index(vacancy.index().0 + 1);
+                    return vacancy;
+                }
+                *hand = self.end_round();
+            }
         });
-        vacancies.reverse();
+        hints::move_head(vacancy.index());
+        vacancy
     }
 
-    pub(crate) fn remove(&self, claim: Claim<'_, T>) -> T {
-        let (value, vacancy) = claim.empty();
-        self.vacancies.with_given(vacancy, |vacancies, vacancy| vacancies.push(vacancy));
-        value
+    /// Grows the bag if it is nearly full, and returns where the hand goes on from.
+    fn end_round(&self) -> Index {
+        let (len, vacant) = self.iter().fold((0, 0), |(len, vacant), slot| {
+            (len + 1, vacant + u32::from(slot.peek().is_none()))
+        });
+        if vacant > len / SLOTS_PER_VACANCY {
+            return Index(0);
+        }
+        let end = len.checked_add(len.max(1)).expect("a bag has at most 2^31 slots");
+        let slots = (len..end).map(|index| Slot::new(self.bag, Index(index)).into());
+        self.segments[segment_of(Index(len))].get_or_init(|| slots.collect());
+        Index(len)
     }
+}
+
+/// The number of bits in the index.
+#[inline]
+fn segment_of(index: Index) -> usize {
+    (u64::from(index.0) * 2 + 1).ilog2() as usize
+}
+
+/// A segment starts at a multiple of its length, which is a power of two.
+#[inline]
+fn offset_in<T>(segment: &Segment<T>, index: Index) -> usize {
+    index.0 as usize & (segment.len() - 1)
 }

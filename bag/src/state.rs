@@ -19,7 +19,7 @@ use std::fmt;
 pub enum EntryState {
     /// Anyone may borrow or reserve it.
     Free = 1,
-    /// It is lent, or on its way to a waiter.
+    /// It is lent, on its way to a waiter, or still being added.
     InUse = 2,
     /// It is set aside for housekeeping.
     Reserved = 3,

@@ -1,12 +1,7 @@
 //! One borrower's wait. Threads and tasks run the same code, and a timeout is a cancellation.
 //!
-//! No handoff is lost, because a waiter scans each time that it enters the queue. Take any entry
-//! that is free while the waiter sleeps. It was freed either
-//!
-//! - before that scan, which would have taken it or another; or
-//! - after the waiter raised the signal, and then its giver served this waiter or an older one.
-//!
 //! A served waiter either collects its gift, or leaves and passes the gift on as a requite would.
+//! The argument in [`waiters`](crate::waiters) that no handoff is lost rests on that.
 
 use std::fmt;
 use std::pin::Pin;
@@ -57,41 +52,40 @@ impl<'a, T> Borrow<'a, T> {
         if self.ticket.is_some() {
             return self.collect(waker);
         }
-        match self.bag.look_further() {
-            Some(lease) => Poll::Ready(Ok(lease)),
-            // A task resumes far sooner than a thread, so it is not worth making it compete.
-            None => self.join(waker, Service::Handoff),
+        // While others wait, whatever is free is on its way to them.
+        if !self.bag.waiters.signal.seems_raised()
+            && let Some(lease) = self.bag.look_further()
+        {
+            return Poll::Ready(Ok(lease));
         }
+        // A task resumes far sooner than a thread, so it is not worth making it compete.
+        self.join(waker, Service::Handoff)
     }
 
     fn join(&mut self, waker: &Waker, service: Service) -> Poll<Borrowed<'a, T>> {
-        self.ticket = Some(self.bag.waiters.join(waker, service)?);
-        self.scan_again()
+        self.act_on(self.bag.waiters.join(waker, service, &self.bag.slots))
     }
 
     fn collect(&mut self, waker: &Waker) -> Poll<Borrowed<'a, T>> {
-        let bag = self.bag;
         let ticket = self.ticket.expect("a pending borrow is queued");
-        let result = match bag.waiters.collect(ticket, waker, &bag.slots) {
+        self.act_on(self.bag.waiters.collect(ticket, waker, &self.bag.slots))
+    }
+
+    fn act_on(&mut self, turn: Turn) -> Poll<Borrowed<'a, T>> {
+        let bag = self.bag;
+        let result = match turn {
+            Turn::Queued(ticket) => {
+                self.ticket = Some(ticket);
+                bag.report_demand();
+                return Poll::Pending;
+            }
             Turn::NotYet => return Poll::Pending,
-            Turn::Lost => return self.scan_again(),
             Turn::Won(deed) => Ok(bag.lend_afresh(bag.slots.redeem(deed), Tier::Scan)),
             Turn::Handed(deed) => Ok(bag.lend_afresh(bag.slots.redeem(deed), Tier::Handoff)),
             Turn::Closed => Err(BorrowError::Closed),
         };
         self.ticket = None;
         Poll::Ready(result)
-    }
-
-    /// Looks for an entry whose giver came too early to see this waiter.
-    fn scan_again(&mut self) -> Poll<Borrowed<'a, T>> {
-        self.bag.waiters.signal.before_scanning();
-        let Some(lease) = self.bag.scan() else {
-            self.bag.report_demand();
-            return Poll::Pending;
-        };
-        self.leave();
-        Poll::Ready(Ok(lease))
     }
 
     #[cold]

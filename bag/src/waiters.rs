@@ -10,11 +10,22 @@
 //! A waiter that loses the race it was invited to keeps its place, and is next served by handoff.
 //! So it loses at most once.
 //!
+//! # No handoff is lost
+//!
+//! Whoever finds the queue empty raises the signal and scans, both under the lock, and queues only
+//! if nothing is free. The signal then stays raised until the queue is empty again. Take any entry
+//! that is free meanwhile. It was freed either
+//!
+//! - before that scan, which would have taken it or another, so that nobody queued; or
+//! - by a giver that sees the signal. That giver takes it back to serve the queue, or freed it as
+//!   an invitation, and then the invited waiter takes it or passes it on.
+//!
+//! So those who queue behind the first need neither a fence nor a scan.
+//!
 //! Wakers are returned to the caller, to be woken or dropped outside the lock.
 
 use std::task::Waker;
 
-use crate::error::BorrowError;
 use crate::line::{Line, Ticket};
 use crate::signal::Signal;
 use crate::slot::{Claim, Deed};
@@ -40,11 +51,11 @@ pub(crate) enum Gift {
 /// What a waiter finds when it looks at its place.
 #[derive(Hash)]
 pub(crate) enum Turn {
+    /// It has just entered the queue, or lost a race and entered it again.
+    Queued(Ticket),
     NotYet,
     Handed(Deed),
     Won(Deed),
-    /// Somebody else took the entry. The waiter is queued again and must scan.
-    Lost,
     Closed,
 }
 
@@ -84,16 +95,17 @@ impl Waiters {
         self.queue.with(|queue| queue.waiting.len())
     }
 
-    /// Queues a new waiter, which must then scan once more.
-    pub(crate) fn join(&self, waker: &Waker, service: Service) -> Result<Ticket, BorrowError> {
-        self.queue.with(|queue| {
+    /// Queues a new waiter, unless it finds an entry after all.
+    pub(crate) fn join<T>(&self, waker: &Waker, service: Service, slots: &Slots<T>) -> Turn {
+        let waiter = Waiter { wakeup: Wakeup(waker.clone()), service };
+        let (turn, _unused) = self.queue.with_given(waiter, |queue, waiter| {
             if self.is_closed() {
-                return Err(BorrowError::Closed);
+                return (Turn::Closed, Some(waiter.wakeup));
             }
             let ticket = Ticket::after(queue.waiting.newest().max(queue.served.newest()));
-            self.enqueue(queue, ticket, Waiter { wakeup: Wakeup(waker.clone()), service });
-            Ok(ticket)
-        })
+            self.enqueue(queue, ticket, waiter, slots)
+        });
+        turn
     }
 
     /// Serves the oldest waiter with this entry, or frees it if nobody waits after all.
@@ -123,28 +135,25 @@ impl Waiters {
         })
     }
 
-    /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Lost`.
+    /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Queued`.
     pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Turn {
-        let (turn, _outdated) = self.queue.with(|queue| {
+        let (turn, _unused) = self.queue.with(|queue| {
             if let Some(waiter) = queue.waiting.get_mut(ticket) {
                 let outdated = !waiter.wakeup.0.will_wake(waker);
                 let replace = || std::mem::replace(&mut waiter.wakeup, Wakeup(waker.clone()));
                 return (Turn::NotYet, outdated.then(replace));
             }
-            let turn = match queue.served.remove(ticket) {
-                Some(Gift::Handoff(deed)) => Turn::Handed(deed),
+            match queue.served.remove(ticket) {
+                Some(Gift::Handoff(deed)) => (Turn::Handed(deed), None),
                 Some(Gift::Invitation(place)) if !self.is_closed() => {
                     if let Some(claim) = slots.claim(place, EntryState::InUse) {
-                        Turn::Won(claim.into_deed())
-                    } else {
-                        let wakeup = Wakeup(waker.clone());
-                        self.enqueue(queue, ticket, Waiter { wakeup, service: Service::Handoff });
-                        Turn::Lost
+                        return (Turn::Won(claim.into_deed()), None);
                     }
+                    let loser = Waiter { wakeup: Wakeup(waker.clone()), service: Service::Handoff };
+                    self.enqueue(queue, ticket, loser, slots)
                 }
-                _ => Turn::Closed,
-            };
-            (turn, None)
+                _ => (Turn::Closed, None),
+            }
         });
         turn
     }
@@ -163,15 +172,27 @@ impl Waiters {
             if !queue.waiting.is_empty() {
                 self.signal.lower();
             }
-            queue.waiting.drain().map(|waiter| waiter.wakeup).collect()
+            std::mem::take(&mut queue.waiting).into_values().map(|waiter| waiter.wakeup).collect()
         })
     }
 
-    fn enqueue(&self, queue: &mut Queue, ticket: Ticket, waiter: Waiter) {
+    /// The first waiter scans on behalf of all that will queue behind it.
+    fn enqueue<T>(
+        &self,
+        queue: &mut Queue,
+        ticket: Ticket,
+        waiter: Waiter,
+        slots: &Slots<T>,
+    ) -> (Turn, Option<Wakeup>) {
         if queue.waiting.is_empty() {
             self.signal.raise();
+            if let Some(claim) = slots.scan() {
+                self.signal.lower();
+                return (Turn::Won(claim.into_deed()), Some(waiter.wakeup));
+            }
         }
         queue.waiting.insert(ticket, waiter);
+        (Turn::Queued(ticket), None)
     }
 
     fn dequeue(&self, queue: &mut Queue, ticket: Ticket) -> Option<Waiter> {

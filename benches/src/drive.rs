@@ -97,11 +97,18 @@ pub fn resizing<P: Resizing>(workload: &Workload) -> Option<Round> {
             let churn = || pool.add(pool.try_remove().expect(PLENTY));
             Some(on_threads(workload, |_, whistle| whistle.repeat(churn)))
         }
-        Op::Fill => Some(in_passes(workload, || {
-            let start = Instant::now();
-            let _pool = black_box(fill::<P>(workload.entries));
-            start.elapsed()
-        })),
+        Op::Fill => {
+            // Keeping the pools makes each pay for new memory, as a program's one fill does.
+            // Otherwise the allocator would spare the small ones their page faults.
+            let mut kept = Vec::new();
+            Some(in_passes(workload, || {
+                let start = Instant::now();
+                let pool = black_box(fill::<P>(workload.entries));
+                let spent = start.elapsed();
+                kept.push(pool);
+                spent
+            }))
+        }
         _ => None,
     }
 }

@@ -113,7 +113,7 @@ pub fn on_threads(workload: &Workload, play: impl Fn(usize, &Whistle) -> Tally +
 }
 
 /// Repeats `pass`, which goes over every entry once and returns the time that counts.
-pub fn in_passes(workload: &Workload, pass: impl Fn() -> Duration) -> Round {
+pub fn in_passes(workload: &Workload, mut pass: impl FnMut() -> Duration) -> Round {
     let (start, mut spent, mut cycles) = (Instant::now(), Duration::ZERO, 0);
     while cycles == 0 || start.elapsed() < workload.length() {
         spent += pass();

@@ -39,9 +39,9 @@ impl Wake for Bell {
         // Release: publishes what the waker did to the Acquire in `Parker::park`.
         if self.state.swap(WOKEN, Release) == ASLEEP {
             self.thread.unpark();
-            // With more threads than cores, the sleeper would wait out this thread's time slice.
-            thread::yield_now();
         }
+        // With more threads than cores, the waiter would sit out this thread's time slice.
+        thread::yield_now();
     }
 }
 
@@ -57,11 +57,7 @@ pub(crate) struct Parker(Option<Parts>);
 impl Parker {
     /// Reuses the thread's last parker. A nested wait, or one in a thread-local's destructor, gets
     /// a new one.
-    ///
-    /// It first gives up the core once. With more threads than cores, what the caller lacks is often
-    /// held by a thread that only needs a turn, and a queue that forms meanwhile is slow to clear.
     pub(crate) fn current() -> Self {
-        thread::yield_now();
         Self(SPARE.try_with(Cell::take).ok().flatten().or_else(|| {
             let bell = Arc::new(Bell { state: AtomicU32::new(AWAKE), thread: thread::current() });
             Some((Arc::clone(&bell), bell.into()))

@@ -5,7 +5,7 @@
 mod bag;
 mod pool;
 
-use bagcheck::Witness::{Served, StaleId};
+use bagcheck::Witness::{Lent, Served, StaleId};
 use bagcheck::{EngineKind, Suite};
 
 pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
@@ -18,6 +18,15 @@ pub fn suites() -> Vec<Suite> {
         "try_borrow remove add | reserve_first unreserve",
         &[StaleId],
     );
+    // A generated thread adds only once, so it never finds a vacancy on its own trail.
+    let bag = bag
+        .scenario("own_vacancy_vs_another_add", 1, "try_borrow remove add | add add", &[Lent])
+        .scenario(
+            "adds_vs_waiter_that_removes",
+            1,
+            "add add add | borrow borrow remove add",
+            &[Served],
+        );
     let asymmetric = Suite::new(ASYMMETRIC_BAG).engines(&[EngineKind::Explore]).scenario(
         "calm_returns_and_ends_again",
         1,
