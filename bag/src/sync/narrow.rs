@@ -38,11 +38,16 @@ impl<T> Locked<T> {
         f(&mut self.0.try_lock().ok().unwrap_or_else(|| self.lock_slowly()), given)
     }
 
-    /// Stands back for a few microseconds first. The other core then gets through a run of turns
+    /// Stands back for a few microseconds at a time. The other core then gets a run of turns
     /// with the data in its cache, which is much quicker for both than taking turns one by one.
     #[cold]
     fn lock_slowly(&self) -> MutexGuard<'_, T> {
-        (0..256).for_each(|_| std::hint::spin_loop());
+        for _ in 0..4 {
+            (0..256).for_each(|_| std::hint::spin_loop());
+            if let Ok(guard) = self.0.try_lock() {
+                return guard;
+            }
+        }
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -10,4 +10,5 @@ mod panics;
 mod stress;
 mod support;
 mod trail;
+mod vacancies;
 mod waiting;
