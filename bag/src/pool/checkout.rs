@@ -1,4 +1,4 @@
-//! Finds a caller a connection that is fit to lend, without ever calling the driver.
+//! Finds a caller a connection that is fit to lend, and leaves driver calls to other threads.
 
 use std::hash::{Hash, Hasher};
 use std::time::Duration;

@@ -1,7 +1,6 @@
 //! A connection in the pool's care, and the two types that own one while it is out of the bag.
 //!
-//! Both give their capacity back when dropped, so no error, panic or failure to start a thread can
-//! lose it.
+//! Both give their capacity back when dropped, so no error or panic can lose it.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -13,7 +12,7 @@ use super::ledger::{Ledger, Reason, Review, Version};
 use super::shared::{Closer, Shared, contain};
 use super::spare;
 use super::time::Nanos;
-use crate::sync::pool::{Pocket, detach, only_result};
+use crate::sync::pool::{Pocket, detach_or_run, only_result};
 use crate::{AddError, Detached, Lease};
 
 /// What the pool knows about a connection.
@@ -162,7 +161,7 @@ impl<M: Manager> Drop for Held<M> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.0.is_some() {
-            self.retire(Reason::NoThread).run(Closer::ThisThread);
+            self.retire(Reason::Abandoned).run(Closer::ThisThread);
         }
     }
 }
@@ -179,8 +178,7 @@ impl<M: Manager> Closing<M> {
     pub(super) fn run(self, closer: Closer) {
         match closer {
             Closer::ThisThread => drop(self),
-            // If there is no thread to be had, the job is dropped here, which does it too.
-            Closer::Background => drop(detach("pool-close", move || drop(self))),
+            Closer::Background => detach_or_run("pool-close", move || drop(self)),
         }
     }
 }

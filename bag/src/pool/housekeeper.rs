@@ -1,4 +1,4 @@
-//! The pool's one lasting thread. It never calls the driver, so no driver can hold it up.
+//! The pool's one lasting thread. It leaves driver calls to others, so no driver can hold it up.
 
 use std::sync::Arc;
 

@@ -54,7 +54,8 @@ pub(super) enum Reason {
     Evicted,
     Surplus,
     PoolClosed,
-    NoThread,
+    /// A panic, such as a metrics recorder's, unwound the code that had it.
+    Abandoned,
 }
 
 /// What the decrees so far mean for one connection.

@@ -30,7 +30,7 @@
 //! - Open connections, with those being opened or closed, never exceed the maximum.
 //! - Freed capacity always reaches a waiter, and one hung connect does not stop the others.
 //! - [`Pool::get`] keeps to its timeout whatever the driver does, because connects, validations and
-//!   closes run on other threads.
+//!   closes run on other threads. If the system refuses a thread, the caller validates and closes.
 //! - [`Pool::close`] wakes every caller, and every connection is closed exactly once.
 //! - A driver that fails or panics costs no capacity.
 
@@ -62,6 +62,8 @@ mod r2d2;
 mod sleepers;
 mod spare;
 mod telemetry;
+#[cfg(all(test, not(any(loom, shuttle))))]
+pub(crate) mod thread_famine;
 mod time;
 
 #[cfg(feature = "r2d2")]

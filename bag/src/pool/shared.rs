@@ -1,8 +1,9 @@
 //! What the handles, guards and background threads share, and how a decree reaches every connection.
 //!
-//! A decree that can stop a loan starts a new version. Whoever holds a connection that was last reviewed at an older
-//! one asks the ledger what to do with it, so an unwanted connection is never lent. It must not
-//! linger in the bag either, and a holder may put it back just as the decree is made:
+//! A decree that can stop a loan starts a new version. Whoever holds a connection that was last
+//! reviewed at an older one asks the ledger what to do with it, so an unwanted connection is never
+//! lent. It must not linger in the bag either, and a holder may put it back just as the decree is
+//! made:
 //!
 //! ```text
 //!   holder                      owner

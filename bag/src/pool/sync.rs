@@ -8,14 +8,22 @@ pub(crate) use bagcheck_sync::{
 };
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use {
-    native::{Pocket, detach, detach_given, only_result},
+    native::{Pocket, detach, detach_given, detach_or_run, only_result},
     std::{thread::panicking, time::Instant},
 };
+
+/// A model is never refused a thread.
+#[cfg(any(loom, shuttle))]
+#[track_caller]
+pub(crate) fn detach_or_run(name: &str, job: impl FnOnce() + Send + 'static) {
+    let _ = detach(name, job);
+}
 
 #[cfg(not(any(loom, shuttle)))]
 mod native {
     use std::cell::Cell;
     use std::hash::{Hash, Hasher};
+    use std::sync::mpsc;
     use std::{io, thread};
 
     /// Tells one lock from another, as a model's does.
@@ -53,7 +61,18 @@ mod native {
 
     /// Starts a thread that nobody joins. If that fails, `body` is dropped here.
     pub(crate) fn detach(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        thread::Builder::new().name(name.to_owned()).spawn(body).map(drop)
+        let thread = thread::Builder::new().name(name.to_owned());
+        #[cfg(test)]
+        let thread = crate::pool::thread_famine::afflict(thread);
+        thread.spawn(body).map(drop)
+    }
+
+    /// Runs `job` on a thread of its own, or on this one if the system refuses another.
+    pub(crate) fn detach_or_run<J: FnOnce() + Send + 'static>(name: &str, job: J) {
+        let (give, take) = mpsc::sync_channel::<J>(1);
+        // A refusal drops `take`, and so the job comes back.
+        let _ = detach(name, move || take.recv().into_iter().for_each(|job| job()));
+        give.send(job).unwrap_or_else(|refused| (refused.0)());
     }
 
     /// [`detach`], for a thread that a model knows by the hash of `given` alone.

@@ -10,7 +10,7 @@ use super::entry::{Entry, Held};
 use super::ledger::Reason;
 use super::shared::{Closer, Shared, contain};
 use super::time::Nanos;
-use crate::sync::pool::detach;
+use crate::sync::pool::detach_or_run;
 use crate::sync::{Locked, Parker};
 
 pub(super) enum Outcome<M: Manager> {
@@ -46,10 +46,7 @@ impl<M: Manager> Shared<M> {
         let reply = Arc::new(Locked::new(Reply::Awaited));
         let parker = Parker::current();
         let (validators_reply, caller) = (Arc::clone(&reply), parker.waker().clone());
-        let job = move || answer(held, &validators_reply, || caller.wake());
-        if detach("pool-validate", job).is_err() {
-            return Outcome::Failed;
-        }
+        detach_or_run("pool-validate", move || answer(held, &validators_reply, || caller.wake()));
 
         let limit = self.settings.validation_timeout;
         let answered = || reply.with(|reply| !matches!(reply, Reply::Awaited));
@@ -87,8 +84,7 @@ fn answer<M: Manager>(mut held: Held<M>, reply: &Locked<Reply<M>>, wake_caller: 
 
 /// Validates an idle connection that the housekeeper has taken out of the bag.
 pub(super) fn keep_alive<M: Manager>(mut held: Held<M>, now: Nanos) {
-    // If there is no thread to be had, dropping the job closes the connection.
-    let _ = detach("pool-validate", move || {
+    detach_or_run("pool-validate", move || {
         let due = now + held.shared().settings.validation_timeout.into();
         let passed = validate(&mut held) && held.entry().record.alive <= due;
         conclude(held, passed);

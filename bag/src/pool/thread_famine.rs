@@ -1,0 +1,119 @@
+//! Tests of a pool in a process that can start no more threads.
+
+use std::convert::Infallible;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{BuildError, Builder, Manager, Pool};
+
+const SHORT: Duration = Duration::from_millis(10);
+const LONG: Duration = Duration::from_secs(20);
+
+static FAMINE: AtomicBool = AtomicBool::new(false);
+
+/// In a famine, asks for a stack that no system has room for.
+pub(crate) fn afflict(thread: thread::Builder) -> thread::Builder {
+    if FAMINE.load(SeqCst) { thread.stack_size(usize::MAX / 2) } else { thread }
+}
+
+#[derive(Default)]
+struct Driver {
+    /// Each open connection is a clone of this.
+    open: Arc<()>,
+    connects: AtomicUsize,
+    validations: AtomicUsize,
+}
+
+impl Manager for Driver {
+    type Connection = Arc<()>;
+    type Error = Infallible;
+
+    fn connect(&self) -> Result<Arc<()>, Infallible> {
+        self.connects.fetch_add(1, SeqCst);
+        Ok(Arc::clone(&self.open))
+    }
+
+    fn validate(&self, _: &mut Arc<()>) -> Result<(), Infallible> {
+        self.validations.fetch_add(1, SeqCst);
+        Ok(())
+    }
+}
+
+#[track_caller]
+fn eventually(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < LONG, "it never happened");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Starts a pool of one connection, and then the famine. Only one test at a time may do so.
+fn in_famine(builder: Builder<Driver>, test: impl FnOnce(&Pool<Driver>, &Driver)) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    FAMINE.store(false, SeqCst);
+    let builder = builder.max_size(1).connection_timeout(LONG).housekeeping_period(SHORT);
+    let pool = builder.build(Driver::default()).unwrap();
+    let held = pool.get().unwrap();
+    FAMINE.store(true, SeqCst);
+    drop(held);
+    test(&pool, pool.manager());
+}
+
+#[test]
+fn a_new_pool_is_refused() {
+    in_famine(Pool::builder(), |_, _| {
+        assert!(matches!(Pool::builder().build(Driver::default()), Err(BuildError::NoThread(_))));
+    });
+}
+
+#[test]
+fn a_caller_validates_for_itself() {
+    in_famine(Pool::builder().validation_bypass(Duration::ZERO), |pool, driver| {
+        let before = driver.validations.load(SeqCst);
+        drop(pool.get().unwrap());
+        assert_eq!(
+            (driver.validations.load(SeqCst), driver.connects.load(SeqCst)),
+            (before + 1, 1)
+        );
+    });
+}
+
+#[test]
+fn keepalive_goes_on_and_closes_nothing() {
+    in_famine(Pool::builder().keepalive(SHORT), |pool, driver| {
+        let before = driver.validations.load(SeqCst);
+        eventually(|| driver.validations.load(SeqCst) > before + 2);
+        assert_eq!((pool.stats().open, driver.connects.load(SeqCst)), (1, 1));
+    });
+}
+
+#[test]
+fn an_idle_connection_is_still_closed() {
+    in_famine(Pool::builder().min_idle(0).idle_timeout(SHORT), |pool, driver| {
+        eventually(|| pool.stats().open == 0);
+        assert_eq!(Arc::strong_count(&driver.open), 1);
+    });
+}
+
+#[test]
+fn a_timeout_names_the_famine_and_a_waiter_is_served_after_it() {
+    in_famine(Pool::builder().min_idle(0), |pool, _| {
+        // The thread of the first connect may stay for another.
+        eventually(|| {
+            pool.evict_all();
+            pool.get_timeout(SHORT).is_err_and(|e| e.to_string().contains("cannot start a thread"))
+        });
+        thread::scope(|scope| {
+            let waiter = scope.spawn(|| pool.get().map(drop));
+            eventually(|| pool.stats().pending == 1 || waiter.is_finished());
+            thread::sleep(SHORT);
+            FAMINE.store(false, SeqCst);
+            waiter.join().unwrap().unwrap();
+        });
+    });
+}
