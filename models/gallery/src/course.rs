@@ -19,6 +19,7 @@ use itertools::Itertools;
 
 pub use adapters::Terms;
 pub use grading::{Check, Expect, Miss, grade};
+pub use lessons::aba;
 pub use listing::Source;
 pub use syllabus::all;
 

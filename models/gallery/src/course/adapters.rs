@@ -13,6 +13,7 @@ use bagcheck::{
 };
 use bagcheck_sync::cell::Plain;
 use bagcheck_sync::narrow::Deadline;
+use itertools::Itertools;
 
 use super::kit::{Protocol, Slot};
 use super::lessons::aba::{self, Id, Reserve};
@@ -30,6 +31,8 @@ impl Terms {
     pub(super) const LOCKED: Self =
         Self { words: &[Word::TryBorrow, Word::Requite], promises: Promises::BASIC };
     pub(super) const LOCK_FREE: Self = Self::LOCKED.giving(Progress::LockFree);
+    pub(super) const HINTED: Self =
+        Self::LOCK_FREE.words(&[Word::TryBorrow, Word::Requite, Word::Extra(&FOLLOW_HINT)]);
     pub(super) const WAITING: Self = Self::LOCKED.giving(Progress::Prompt).words(&[
         Word::TryBorrow,
         Word::Borrow,
@@ -69,10 +72,14 @@ impl Terms {
     }
 }
 
+/// Borrows two slots, requites them, the higher last, and expects the next borrow to get that one.
+const FOLLOW_HINT: Extra = Extra { name: "follow_hint", effect: Effect::None };
+
 /// Entries that stay where they are, and a protocol that says who may use which.
 struct Lending<P> {
     entries: Vec<Entry>,
     protocol: P,
+    probe: Probe,
 }
 
 impl<P> Lending<P> {
@@ -87,7 +94,7 @@ impl<P: Protocol> Subject for Lending<P> {
     const WORDS: &'static [Word] = Terms::LOCKED.words;
 
     fn new(setup: Setup) -> Self {
-        Self { entries: setup.entries(), protocol: P::new(setup.size()) }
+        Self { entries: setup.entries(), protocol: P::new(setup.size()), probe: setup.probe() }
     }
 
     fn entry<'h>(held: &'h Self::Held<'_>) -> &'h Entry {
@@ -117,6 +124,16 @@ impl<P: Protocol> Subject for Lending<P> {
 
     fn requite(&self, (slot, _): Self::Held<'_>) {
         self.protocol.requite(slot);
+    }
+
+    fn extra<'a>(&'a self, _: &str, _: Option<Self::Held<'a>>) -> Option<Self::Held<'a>> {
+        let bag = &self.protocol;
+        let both = [bag.try_borrow(), bag.try_borrow()].into_iter().flatten().sorted();
+        let hint = both.inspect(|&slot| bag.requite(slot)).max();
+        if bag.try_borrow().inspect(|&slot| bag.requite(slot)) != hint {
+            self.probe.fail(Property::Invariant, "a scan does not start at the thread's hint");
+        }
+        None
     }
 
     fn invariant(&self, held: usize) -> Result<(), String> {
@@ -161,6 +178,8 @@ impl<const FIXED: bool, R: Reserve> Subject for Recycling<FIXED, R> {
         let slots = setup.size() + 1;
         let contents = (0..slots).map(|_| Plain::new(None)).collect();
         let (bag, probe) = (aba::Bag::new(slots), setup.probe());
+        // The first slot has been used before, so that no answer can count on generation 0.
+        bag.remove(bag.claim(aba::VACANT).expect("a new bag has room"));
         let this = Self { bag, contents, first: None, probe, reserve: PhantomData };
         let ids: Vec<Id> = setup.entries().into_iter().map(|entry| this.place(entry)).collect();
         Self { first: ids.first().copied(), ..this }

@@ -1,5 +1,6 @@
 //! Checks with an expected result, and what to say when the result is another.
 
+use bagcheck::explore::{OrderingSite, Strength};
 use bagcheck::report::Counterexample;
 use bagcheck::{
     Adapter, Engine, Error, Job, Limits, Memory, Property, Scenario, Verdict, Violation, Witness,
@@ -28,6 +29,8 @@ pub struct Check {
     pub memory: Memory,
     /// What should come of it.
     pub expect: Expect,
+    /// Orderings that the bag may not use.
+    pub too_strong: &'static [Strength],
 }
 
 /// Why a check was not passed.
@@ -64,7 +67,7 @@ impl Check {
     /// A scenario that should pass under sequential consistency, and show `witnesses`.
     pub fn holds(subject: Adapter, entries: u8, text: &str, witnesses: &[Witness]) -> Self {
         let expect = Expect::Holds(Witnesses::of(witnesses));
-        Self { subject, entries, text: text.into(), memory: Memory::Sc, expect }
+        Self { subject, entries, text: text.into(), memory: Memory::Sc, expect, too_strong: &[] }
     }
 
     /// A scenario that should break `property` under sequential consistency.
@@ -93,20 +96,27 @@ impl Check {
         Ok(Job { case: "course".into(), subject, native: subject, plan, engine, witnesses })
     }
 
-    /// The shortest way in which its scenario fails, if it does.
+    /// A way in which its scenario fails, if it does. It is the shortest, where that can be found.
     pub fn counterexample(&self, limits: &Limits) -> Option<Counterexample> {
-        Counterexample::find(&self.subject, &self.scenario().ok()?, self.memory, limits)
+        let (scenario, job) = (self.scenario().ok()?, self.job().ok()?);
+        Counterexample::find(&self.subject, &scenario, self.memory, limits)
+            .or_else(|| Counterexample::explain(&job, &job.run(limits).ok()?, limits))
     }
 
-    /// Runs it, and returns how many states that took.
-    pub fn run(&self, limits: &Limits) -> Result<u64, Miss> {
+    fn run(&self, limits: &Limits) -> Result<(), Miss> {
         let report = self.job()?.run(limits)?;
         match (self.expect, report.violation) {
-            (Expect::Breaks(wanted), Some(found)) if found.property == wanted => Ok(report.states),
+            (Expect::Breaks(wanted), Some(found)) if found.property == wanted => Ok(()),
             (_, Some(found)) => Err(Miss::Broken(found)),
             _ if report.verdict != Verdict::Exhausted => Err(Miss::Unproven(report.scope)),
             (Expect::Breaks(wanted), None) => Err(Miss::Unbroken(wanted)),
-            (Expect::Holds(_), None) => Ok(report.states),
+            (Expect::Holds(_), None) => {
+                let excess = report.sites.iter().find(|at| self.too_strong.contains(&at.strength));
+                excess.map_or(Ok(()), |OrderingSite { line, strength, .. }| {
+                    let message = format!("line {line} uses {strength:?}, which is not needed");
+                    Err(Miss::Broken(Property::Invariant.broken(message)))
+                })
+            }
         }
     }
 }
@@ -121,5 +131,5 @@ impl std::fmt::Display for Check {
 
 /// Runs the checks in order, and returns the first that is not passed.
 pub fn grade<'a>(checks: &'a [Check], limits: &Limits) -> Result<(), (&'a Check, Miss)> {
-    checks.iter().try_for_each(|check| check.run(limits).map(drop).map_err(|miss| (check, miss)))
+    checks.iter().try_for_each(|check| check.run(limits).map_err(|miss| (check, miss)))
 }

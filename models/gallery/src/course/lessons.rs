@@ -3,6 +3,7 @@
 //! A listing is its file without the `if FIXED` branches, so those must be laid out over several
 //! lines. A comment inside one keeps rustfmt from joining them.
 
+#[allow(missing_docs, reason = "a listing is short on purpose")]
 pub mod aba;
 pub mod barging;
 pub mod cas;

@@ -4,10 +4,13 @@
 //! never lends or never sleeps, and the progress that [`Terms`] promises rejects one big lock.
 
 use bagcheck::Witness::{self, *};
+use bagcheck::explore::Strength;
 use bagcheck::{Adapter, Property};
+use itertools::Itertools;
 
-use super::adapters::Terms;
+use super::adapters::{Recycling, Terms};
 use super::grading::Check;
+use super::lessons::aba::Reserve;
 use super::lessons::{lockup, mystery};
 
 type Case = (u8, &'static str, &'static [Witness]);
@@ -24,6 +27,7 @@ const STEALING: &[Case] = &[
     (1, "try_borrow requite try_borrow | try_borrow", &[Stolen]),
     (2, "try_borrow requite try_borrow try_borrow | try_borrow requite", &[Stolen]),
 ];
+const HINTED: &[Case] = &[(2, "follow_hint", &[])];
 const WAITING: &[Case] = &[
     (1, "borrow requite | borrow", &[Waited, Served]),
     (1, "borrow requite | borrow | try_borrow", &[Served, Empty]),
@@ -45,6 +49,7 @@ const CANCELLED: &[Case] = &[
 const RECYCLING: &[Case] = &[
     (1, "reserve_first | try_borrow remove add", &[Reserved, Removed]),
     (1, "reserve_first requite | try_borrow remove add try_borrow", &[Reserved, AddedLent]),
+    (1, "reserve_first requite | try_borrow requite", &[Reserved, Empty]),
 ];
 
 fn under_sc(subject: Adapter, cases: &[&[Case]]) -> Vec<Check> {
@@ -62,8 +67,18 @@ pub(super) fn interleaving(subject: Adapter) -> Vec<Check> {
     under_sc(subject, &[LENDING])
 }
 
-pub(super) fn lending(subject: Adapter) -> Vec<Check> {
+fn lending(subject: Adapter) -> Vec<Check> {
     under_both(subject, &[LENDING, STEALING])
+}
+
+/// [`lending`], with no ordering stronger than Release or Acquire.
+pub(super) fn thrifty(subject: Adapter) -> Vec<Check> {
+    let too_strong = &[Strength::AcqRel, Strength::SeqCst];
+    lending(subject).into_iter().map(|check| Check { too_strong, ..check }).collect()
+}
+
+pub(super) fn hinted(subject: Adapter) -> Vec<Check> {
+    under_both(subject, &[LENDING, STEALING, HINTED])
 }
 
 pub(super) fn waiting(subject: Adapter) -> Vec<Check> {
@@ -82,15 +97,16 @@ pub(super) fn cancelled(subject: Adapter) -> Vec<Check> {
     under_both(subject, &[&LENDING[..2], CANCELLED])
 }
 
-pub(super) fn recycling(subject: Adapter) -> Vec<Check> {
-    under_both(subject, &[&LENDING[..2], RECYCLING])
+/// Grades a way to reserve from lesson 9's fixed bag.
+pub fn reserving<R: Reserve>(name: &'static str) -> Vec<Check> {
+    under_both(Adapter::of::<Recycling<true, R>>(name), &[&LENDING[..2], RECYCLING])
 }
 
 pub(super) const NESTED: Adapter = Terms::WAITING.bind::<lockup::Bag>("lesson-11");
 
 /// The scenario in which thread `n` holds `needs[n]` entries at once.
 pub(super) fn nested(needs: &[u8]) -> String {
-    needs.iter().map(|&need| lockup::script(need)).collect::<Vec<_>>().join(" | ")
+    needs.iter().map(|&need| lockup::script(need)).join(" | ")
 }
 
 /// `size` entries are enough for these threads, and one fewer is not.
@@ -102,7 +118,7 @@ pub(super) fn is_least(needs: &[u8], size: u8) -> [Check; 2] {
 
 /// Grades a rule for the size of a pool, which must give the least that cannot lock up.
 pub fn sizing(pool_size: fn(&[u8]) -> u8) -> Vec<Check> {
-    let mixes: [&[u8]; 5] = [&[2, 3], &[1, 3], &[2, 2, 1], &[4, 2], &[2, 2, 2]];
+    let mixes: [&[u8]; 6] = [&[2, 3], &[1, 3], &[3, 4], &[2, 2, 1], &[4, 2], &[2, 2, 2]];
     mixes.into_iter().flat_map(|needs| is_least(needs, pool_size(needs))).collect()
 }
 

@@ -98,7 +98,7 @@ fn cas() -> Lesson {
 
 fn ordering() -> Lesson {
     let faulty = bag!(LOCK_FREE, ordering, faulty 3);
-    let [checks, solved] = bag!(LOCK_FREE, ordering, answers 3).map(rubrics::lending);
+    let [checks, solved] = bag!(LOCK_FREE, ordering, answers 3).map(rubrics::thrifty);
     Lesson {
         number: 3,
         title: "Release and Acquire",
@@ -107,7 +107,7 @@ fn ordering() -> Lesson {
             go wrong when two threads use the entry one after the other?",
         passes: vec![Check::holds(faulty, 1, "2x try_borrow requite", &[])],
         bug: Check::breaks(faulty, 1, "2x try_borrow requite", DataRace).weak(),
-        fix: rubrics::lending(bag!(LOCK_FREE, ordering, fixed 3)),
+        fix: rubrics::thrifty(bag!(LOCK_FREE, ordering, fixed 3)),
         exercise: Exercise {
             source: source!("exercises/ordering.rs"),
             task: "This bag has a Release and an Acquire, and still races. Mend it \
@@ -126,7 +126,7 @@ fn ordering() -> Lesson {
 }
 
 fn hints() -> Lesson {
-    let [checks, solved] = bag!(LOCK_FREE, hints, answers 4).map(rubrics::lending);
+    let [checks, solved] = bag!(HINTED, hints, answers 4).map(rubrics::hinted);
     Lesson {
         number: 4,
         title: "Hints and stealing",
@@ -140,11 +140,11 @@ fn hints() -> Lesson {
             "try_borrow requite try_borrow | try_borrow",
             NotLinearizable,
         ),
-        fix: rubrics::lending(bag!(LOCK_FREE, hints, fixed 4)),
+        fix: rubrics::hinted(bag!(HINTED, hints, fixed 4)),
         exercise: Exercise {
             source: source!("exercises/hints.rs"),
-            task: "Here a hint is the place where a scan starts. Make `try_borrow` find \
-                every free entry.",
+            task: "Here a hint is the place where a scan starts. Keep that, and make \
+                `try_borrow` find every free entry.",
             hints: [
                 "Suppose that the hint is slot 1, and only slot 0 is free.",
                 "Go on from the start of the array when you reach its end.",
@@ -281,11 +281,8 @@ fn timeout() -> Lesson {
 
 fn aba() -> Lesson {
     let faulty = Adapter::of::<Recycling<false, aba::Bag<false>>>("lesson-9");
-    let [checks, solved] = [
-        Adapter::of::<Recycling<true, exercises::aba::Housekeeper>>("exercise-9"),
-        Adapter::of::<Recycling<true, solutions::aba::Housekeeper>>("solution-9"),
-    ]
-    .map(rubrics::recycling);
+    let checks = rubrics::reserving::<exercises::aba::Housekeeper>("exercise-9");
+    let solved = rubrics::reserving::<solutions::aba::Housekeeper>("solution-9");
     Lesson {
         number: 9,
         title: "Reserve, remove and ABA",
@@ -294,7 +291,7 @@ fn aba() -> Lesson {
             compare-and-swap. If that succeeds, does it have entry 0?",
         passes: Vec::new(),
         bug: Check::breaks(faulty, 1, "reserve_first | try_borrow remove add", UseAfterRemove),
-        fix: rubrics::recycling(Adapter::of::<Recycling<true, aba::Bag<true>>>("lesson-9-fixed")),
+        fix: rubrics::reserving::<aba::Bag<true>>("lesson-9-fixed"),
         exercise: Exercise {
             source: source!("exercises/aba.rs"),
             task: "This `reserve` checks the generation, and can still get the wrong \
@@ -331,8 +328,8 @@ fn barging() -> Lesson {
             task: "This `requite` can spin until a waiter gets to run. Make it finish \
                 however long the waiters stand still.",
             hints: [
-                "Two entries come back for two waiters, and the first waiter is slow to \
-                    wake.",
+                "Two entries come back one after the other, and the waiter that was offered the \
+                    first is slow to wake.",
                 "The loop waits for room on the desk. Make more room.",
             ],
             fault: Some(NoProgress),

@@ -1,11 +1,12 @@
 //! Grading rejects answers that are safe only because they dodge the problem.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 
 use bagcheck::Property;
-use bagcheck_gallery::course::kit::{Protocol, Sleepers, Slot, Slots, sleep};
+use bagcheck_gallery::course::aba::{BUSY, FREE, Id, Reserve};
+use bagcheck_gallery::course::kit::{Protocol, Sleepers, Slot, Slots, Task, sleep};
 use bagcheck_gallery::course::{self, Check, Miss, Terms, grade, rubrics};
-use bagcheck_sync::atomic::AtomicBool;
+use bagcheck_sync::atomic::{AtomicBool, AtomicU64};
 use bagcheck_sync::{Mutex, hint};
 
 use crate::{lesson, limits};
@@ -82,6 +83,16 @@ impl<const HOW: u8> Protocol for Cheat<HOW> {
         }
     }
 
+    async fn borrow_async(&self) -> Slot {
+        loop {
+            match self.try_borrow() {
+                Some(slot) => return slot,
+                None => Task::me().await.wake(),
+            }
+            Task::sleep().await;
+        }
+    }
+
     fn requite(&self, slot: Slot) {
         if HOW != NEVER_TAKES_BACK {
             self.guarded(|| self.slots.free(slot));
@@ -124,7 +135,7 @@ impl Protocol for HiddenLock {
     }
 
     fn try_borrow(&self) -> Option<Slot> {
-        self.decoy.swap(true, SeqCst);
+        self.decoy.swap(true, Acquire);
         self.free.lock().unwrap().pop()
     }
 
@@ -148,6 +159,8 @@ fn polling_in_place_of_sleeping_is_rejected() {
         let miss = hand_in::<Cheat<POLLS>>(name);
         assert!(matches!(&miss, Miss::Unproven(why) if why.contains("waited")), "{name}: {miss}");
     }
+    let miss = hand_in::<Cheat<POLLS>>("timeout");
+    assert!(matches!(&miss, Miss::Unproven(why) if why.contains("served")), "{miss}");
 }
 
 #[test]
@@ -156,6 +169,65 @@ fn going_back_to_an_earlier_lesson_is_rejected() {
     assert_eq!(property("fences"), Some(Property::NoProgress));
     assert_eq!(property("handoff"), Some(Property::Starvation));
     assert_eq!(property("barging"), Some(Property::Starvation));
+}
+
+/// Lesson 2's correct bag.
+struct AllSeqCst(Vec<AtomicBool>);
+
+impl Protocol for AllSeqCst {
+    fn new(size: usize) -> Self {
+        Self((0..size).map(|_| AtomicBool::new(false)).collect())
+    }
+
+    fn try_borrow(&self) -> Option<Slot> {
+        self.0.iter().position(|busy| !busy.swap(true, SeqCst))
+    }
+
+    fn requite(&self, slot: Slot) {
+        self.0[slot].store(false, SeqCst);
+    }
+}
+
+#[test]
+fn a_sound_bag_that_skips_the_task_is_rejected() {
+    for (name, words) in [("ordering", "SeqCst"), ("hints", "hint")] {
+        let miss = hand_in::<AllSeqCst>(name);
+        assert!(miss.to_string().contains(words), "{name}: {miss}");
+    }
+}
+
+struct Unordered;
+struct FirstGeneration;
+
+impl Reserve for Unordered {
+    fn reserve(word: &AtomicU64, id: Id) -> bool {
+        word.compare_exchange(id.word(FREE), id.word(BUSY), Relaxed, Relaxed).is_ok()
+    }
+}
+
+impl Reserve for FirstGeneration {
+    fn reserve(word: &AtomicU64, _: Id) -> bool {
+        word.compare_exchange(FREE, BUSY, Acquire, Relaxed).is_ok()
+    }
+}
+
+#[test]
+fn a_reserve_needs_its_ordering_and_the_ids_generation() {
+    let miss = rejection(&rubrics::reserving::<Unordered>("cheat"));
+    assert_eq!(miss.property(), Some(Property::DataRace), "{miss}");
+    let miss = rejection(&rubrics::reserving::<FirstGeneration>("cheat"));
+    assert!(matches!(&miss, Miss::Unproven(why) if why.contains("reserved")), "{miss}");
+}
+
+#[test]
+fn a_rule_that_fits_only_one_greedy_thread_is_rejected() {
+    let one_for_each_other = |needs: &[u8]| {
+        needs.iter().max().unwrap() + needs.iter().filter(|&&need| need > 1).count() as u8 - 1
+    };
+    assert_eq!(
+        rejection(&rubrics::sizing(one_for_each_other)).property(),
+        Some(Property::Invariant)
+    );
 }
 
 #[test]
