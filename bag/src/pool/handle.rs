@@ -51,7 +51,8 @@ impl<M: Manager> Pool<M> {
 
     /// [`get`](Self::get) with another timeout. `Duration::MAX` never expires.
     ///
-    /// With `Duration::ZERO` it lends only a connection that is idle and needs no validation.
+    /// With `Duration::ZERO` it waits for no connect or validation, so it can fail beside an idle
+    /// connection that is due to be validated.
     #[inline]
     #[track_caller]
     pub fn get_timeout(&self, timeout: Duration) -> Result<Pooled<M>, GetError<M::Error>> {

@@ -1,14 +1,4 @@
-//! The pool's adapter, for each of its builds and set-ups.
-//!
-//! | Word | Does |
-//! |---|---|
-//! | `remove`, `evict` | `Pooled::discard`, `evict_all` |
-//! | `grow`, `shrink` | Resizes to one more, or one less, than at the start |
-//! | `suspend`, `resume` | The same |
-//! | `pass_bypass`, `pass_period`, `pass_keepalive`, `pass_idle_timeout`, `pass_lifetime` | Moves the clock past that setting |
-//! | `panic` | Drops the newest guard during a panic |
-//!
-//! Only one thread of a scenario may resize, and only one may suspend and resume.
+//! The pool's adapter, for each of its builds and set-ups. docs/POOL.md says what each word does.
 
 use std::time::Duration;
 
