@@ -62,7 +62,8 @@ mod r2d2;
 mod sleepers;
 mod spare;
 mod telemetry;
-#[cfg(all(test, not(any(loom, shuttle))))]
+#[cfg(test)]
+#[cfg(not(any(loom, shuttle)))]
 pub(crate) mod thread_famine;
 mod time;
 

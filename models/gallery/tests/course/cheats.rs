@@ -1,12 +1,14 @@
 //! Grading rejects answers that are safe only because they dodge the problem.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::time::Duration;
 
 use bagcheck::Property;
 use bagcheck_gallery::course::aba::{BUSY, FREE, Id, Reserve};
-use bagcheck_gallery::course::kit::{Protocol, Sleepers, Slot, Slots, Task, sleep};
+use bagcheck_gallery::course::kit::{Protocol, Sleepers, Slot, Slots, Task, sleep, sleep_until};
 use bagcheck_gallery::course::{self, Check, Miss, Terms, grade, rubrics};
 use bagcheck_sync::atomic::{AtomicBool, AtomicU64};
+use bagcheck_sync::narrow::Deadline;
 use bagcheck_sync::{Mutex, hint};
 
 use crate::{lesson, limits};
@@ -36,6 +38,7 @@ const ONE_BIG_LOCK: u8 = 2;
 const SPIN_LOCK: u8 = 3;
 const POLLS: u8 = 4;
 const ALWAYS_WAKES_ALL: u8 = 5;
+const NAPS: u8 = 6;
 
 /// Lesson 5's correct bag, with one short cut.
 struct Cheat<const HOW: u8> {
@@ -78,6 +81,7 @@ impl<const HOW: u8> Protocol for Cheat<HOW> {
             match self.try_borrow() {
                 Some(slot) => return slot,
                 None if HOW == POLLS => hint::spin_loop(),
+                None if HOW == NAPS => _ = sleep_until(Deadline::after(Duration::from_millis(1))),
                 None => sleep(),
             }
         }
@@ -94,6 +98,9 @@ impl<const HOW: u8> Protocol for Cheat<HOW> {
     }
 
     fn requite(&self, slot: Slot) {
+        if HOW == NAPS {
+            self.sleepers.wake_all();
+        }
         if HOW != NEVER_TAKES_BACK {
             self.guarded(|| self.slots.free(slot));
         }
@@ -161,6 +168,15 @@ fn polling_in_place_of_sleeping_is_rejected() {
     }
     let miss = hand_in::<Cheat<POLLS>>("timeout");
     assert!(matches!(&miss, Miss::Unproven(why) if why.contains("served")), "{miss}");
+}
+
+#[test]
+fn a_timer_in_place_of_a_wakeup_is_rejected_with_a_trace() {
+    let terms = lesson("wakeup").bug.subject;
+    let bag = Terms { words: terms.words, promises: terms.promises }.bind::<Cheat<NAPS>>("cheat");
+    let check = Check { subject: bag, ..lesson("wakeup").bug };
+    assert_eq!(hand_in::<Cheat<NAPS>>("wakeup").property(), Some(Property::LostHandoff));
+    assert!(check.counterexample(&limits()).is_some());
 }
 
 #[test]
