@@ -221,8 +221,7 @@ impl<T> ConcurrentBag<T> {
 
     #[cold]
     pub(crate) fn look_further(&self) -> Option<Lease<'_, T>> {
-        if let Some(claim) = hints::older_heads().find_map(|head| self.slots.get(head)?.claim_any())
-        {
+        if let Some(claim) = self.slots.claim_at_older_head() {
             return Some(self.lend_afresh(claim, Tier::Recent));
         }
         Some(self.lend_afresh(self.slots.scan()?, Tier::Scan))

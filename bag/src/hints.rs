@@ -5,7 +5,7 @@
 //! thousand entries finds each of them again in one step, with nothing allocated, and a thread
 //! that uses one entry over and over writes nothing at all.
 //!
-//! A new slot is linked to the next one, so a new bag is one long trail.
+//! A new slot is linked to the next one, so a new bag is one long trail, which adds follow too.
 //!
 //! A trail can go cold, or belong to another bag, since all bags share a thread's hints. The thread
 //! then starts a new one, and keeps the heads of the last few in case it comes back.

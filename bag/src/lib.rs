@@ -46,9 +46,11 @@ mod state;
 #[allow(unsafe_code)]
 mod slot;
 
-mod slots;
+mod segments;
 
 mod hints;
+
+mod slots;
 
 mod signal;
 

@@ -1,4 +1,4 @@
-//! Which free entry a borrow gets: the thread's recent ones first, and then a scan from there.
+//! Which free entry a borrow gets: the thread's recent ones first, and then a scan.
 
 use concurrent_bag::{Lease, Tier};
 

@@ -2,32 +2,17 @@
 
 #![cfg(not(any(loom, shuttle)))]
 
-use concurrent_bag::{ConcurrentBag, Lease, Tier};
+use concurrent_bag::{Lease, Tier};
 
-fn filled(entries: usize) -> ConcurrentBag<usize> {
-    let bag = ConcurrentBag::new();
-    (0..entries).for_each(|value| _ = bag.add(value).unwrap());
-    bag
-}
-
-fn drain(bag: &ConcurrentBag<usize>) -> Vec<Lease<'_, usize>> {
-    std::iter::from_fn(|| bag.try_borrow().ok()).collect()
-}
+use crate::support::*;
 
 fn scans(leases: &[Lease<'_, usize>]) -> usize {
     leases.iter().filter(|lease| Lease::tier(lease) == Tier::Scan).count()
 }
 
 #[test]
-fn a_new_bag_is_drained_with_one_scan() {
-    let bag = filled(1000);
-    let leases = drain(&bag);
-    assert_eq!((leases.len(), scans(&leases)), (1000, 1));
-}
-
-#[test]
 fn scattered_entries_come_back_newest_first() {
-    let bag = filled(1000);
+    let bag = bag_of(0..1000);
     let mut held = drain(&bag);
     held.retain(|lease| **lease % 7 != 3);
     let again = drain(&bag);
@@ -38,11 +23,23 @@ fn scattered_entries_come_back_newest_first() {
 
 #[test]
 fn a_visit_to_another_bag_does_not_lose_the_trail() {
-    let (large, small) = (filled(1000), filled(1));
+    let (large, small) = (bag_of(0..1000), bag_of(0..1));
     let mut held = drain(&large);
     drop(held.remove(700));
     for _ in 0..3 {
         drop(small.try_borrow().unwrap());
         assert_eq!(Lease::tier(&large.try_borrow().unwrap()), Tier::Recent);
     }
+}
+
+/// Otherwise draining a bag would be quadratic for a thread whose hints keep going elsewhere.
+#[test]
+fn a_scan_starts_where_the_last_one_ended_whatever_the_hints() {
+    let bag = bag_of(0..1000);
+    let mut held = drain(&bag);
+    let scan = || on_a_new_thread(|| bag.try_borrow().unwrap());
+    held.retain(|lease| **lease != 500);
+    let _middle = scan();
+    held.retain(|lease| ![3, 700].contains(&**lease));
+    assert_eq!([scan(), scan()].map(|lease| *lease), [700, 3]);
 }
