@@ -22,7 +22,7 @@ pub use args::{Args, CheckArgs, Command};
 pub use console::{print, quote};
 
 use crate::gate::Suite;
-use crate::report::{Cause, plain};
+use crate::report::{Cause, paragraph, plain};
 use crate::subject::Adapter;
 
 /// The subjects that the command knows.
@@ -94,11 +94,8 @@ impl Workbench {
             ),
         };
         if let Some(original) = &cause.shrunk_from {
-            let _ = writeln!(
-                text,
-                "\n{}",
-                textwrap::fill(&format!("This was shrunk from: {original}"), 80)
-            );
+            text += "\n";
+            text += &paragraph(original, "This was shrunk from: ", "");
         }
         if cause.jobs.len() > 1 {
             let more = cause.jobs.len().saturating_sub(NAMED);
@@ -140,13 +137,7 @@ pub(crate) fn default_folder() -> PathBuf {
 
 /// Says what a subject is not checked for, if anything.
 pub(crate) fn skipped(suite: &Suite) -> String {
-    let lines = suite.skipped().into_iter().map(|line| {
-        textwrap::fill(
-            &line,
-            textwrap::Options::new(80).initial_indent("  ").subsequent_indent("    "),
-        ) + "\n"
-    });
-    let lines: String = lines.collect();
+    let lines = suite.skipped().iter().map(|line| paragraph(line, "  ", "    ")).join("");
     if lines.is_empty() {
         lines
     } else {

@@ -9,6 +9,8 @@ mod shuttle;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -30,11 +32,10 @@ use crate::verdict::{Error, Report, Stop};
     Serialize,
     Deserialize,
     strum::Display,
-    strum::EnumString,
     clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(serialize_all = "lowercase")]
 pub enum Memory {
     /// Sequential consistency: each read sees the latest write.
     #[default]
@@ -63,8 +64,8 @@ pub enum Engine {
 }
 
 /// The name of an [`Engine`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, clap::ValueEnum)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum EngineKind {
     Explore,
@@ -116,7 +117,25 @@ impl Limits {
 }
 
 /// A model that takes no step for this long is stuck where no engine can see.
-pub(crate) const UNRESPONSIVE: Duration = Duration::from_secs(20);
+const UNRESPONSIVE: Duration = Duration::from_secs(20);
+
+/// Waits for the result of a run on another OS thread, for as long as that run takes steps.
+pub(crate) fn await_result<T>(
+    result: &Receiver<Result<T, Error>>,
+    limits: &Limits,
+) -> Result<T, Error> {
+    loop {
+        let before = limits.progress.load(Relaxed);
+        match result.recv_timeout(UNRESPONSIVE) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {}
+            Err(RecvTimeoutError::Timeout) => {
+                return Err(Error::Unresponsive(UNRESPONSIVE.as_secs()));
+            }
+            Err(RecvTimeoutError::Disconnected) => panic!("an engine has crashed"),
+        }
+    }
+}
 
 impl Engine {
     /// The usual depth of this engine for a scenario of this many threads.

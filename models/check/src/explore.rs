@@ -43,8 +43,7 @@ mod tuning;
 mod walks;
 mod weak;
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::channel;
 use std::time::Instant;
 
 pub use graph::{Arrow, Graph, graph};
@@ -52,7 +51,7 @@ pub use op::{Name, Op, Seen, Step};
 pub use replay::{Record, Replay, Schedule, Turn, replay};
 pub use tuning::{Access, OrderingSite, Reduction, Strength, Tuning, Weakening};
 
-use crate::engines::{Limits, Memory, UNRESPONSIVE};
+use crate::engines::{Limits, Memory, await_result};
 use crate::model::Model;
 use crate::verdict::{Error, Report, Stop, Verdict};
 use facts::{Fact, Facts};
@@ -101,17 +100,7 @@ fn supervise<T: Send + 'static>(
     crate::engines::panics::install_hook();
     let (sender, result) = channel();
     std::thread::spawn(move || sender.send(work()));
-    loop {
-        let before = limits.progress.load(Relaxed);
-        match result.recv_timeout(UNRESPONSIVE) {
-            Ok(result) => return result,
-            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {}
-            Err(RecvTimeoutError::Timeout) => {
-                return Err(Error::Unresponsive(UNRESPONSIVE.as_secs()));
-            }
-            Err(RecvTimeoutError::Disconnected) => panic!("the explore engine has crashed"),
-        }
-    }
+    await_result(&result, limits)
 }
 
 fn explore(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Error> {

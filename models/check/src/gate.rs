@@ -150,19 +150,6 @@ impl Suite {
         self
     }
 
-    /// Like [`scenario`](Self::scenario), for one that is left to the deep profile.
-    #[track_caller]
-    pub fn deep_scenario(
-        mut self,
-        name: &'static str,
-        entries: u8,
-        text: &'static str,
-        witnesses: &[Witness],
-    ) -> Self {
-        self.add(Case { own: true, deep: true, ..Case::new(name, entries, text, witnesses) });
-        self
-    }
-
     #[track_caller]
     fn add(&mut self, case: Case) {
         assert!(
@@ -312,24 +299,24 @@ impl Suite {
         let shuttle = |runs| Engine::Shuttle(Scheduler::RandomAndPct { runs });
         let loom = |bound| Engine::Loom { bound };
         let most = if case.own { usize::MAX } else { self.threads.1 };
-        let exhausts = !case.deep && threads <= most;
+        let exhausts = threads <= most;
         let wanted = match profile {
             Profile::Default => vec![
                 (sc, exhausts),
                 (weak, exhausts),
                 (loom(None), threads <= 2 && case.is_short()),
-                (shuttle(1_000), !case.deep || threads > 4),
+                (shuttle(1_000), true),
                 (Engine::Native { runs: 40 }, true),
             ],
             Profile::Deep => {
-                let is_next = !exhausts && (case.own || threads <= most + 1);
+                let is_next = !exhausts && threads == most + 1;
                 vec![(sc, is_next), (weak, is_next)]
             }
             Profile::Loom => match case.loom {
                 OnLoom::Usual => vec![
                     (loom(None), threads <= 2),
-                    (loom(Some(2)), threads == 3 && !case.deep),
-                    (loom(Some(1)), threads == 4 && !case.deep),
+                    (loom(Some(2)), threads == 3),
+                    (loom(Some(1)), threads == 4),
                 ],
                 OnLoom::Bound(bound) => vec![(loom(Some(bound)), true)],
                 OnLoom::Omitted => Vec::new(),

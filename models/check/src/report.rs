@@ -23,5 +23,6 @@ pub use race::Race;
 pub use saved::{Replayed, Saved};
 pub use source::Place;
 pub(crate) use source::{locate, short_site};
+pub use text::paragraph;
 pub(crate) use text::plain;
 pub use trace::{Column, Row, RowKind, Trace};

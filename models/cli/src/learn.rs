@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bagcheck::cli::print;
+use bagcheck::report::paragraph;
 use bagcheck::{Limits, Verdict};
 use bagcheck_gallery::course::{self, Lesson, Miss, Source};
 use clap::ArgAction;
@@ -48,8 +49,8 @@ pub fn learn(args: &Args, command: &str) -> Result<u8> {
     Ok(0)
 }
 
-fn say(paragraph: &str) {
-    print(&format!("{}\n\n", textwrap::fill(paragraph, 80)));
+fn say(text: &str) {
+    print(&(paragraph(text, "", "") + "\n"));
 }
 
 fn ask(lesson: &Lesson, command: &str) {

@@ -8,7 +8,7 @@ use super::{Workbench, console};
 use crate::contract::Witnesses;
 use crate::engines::{Engine, EngineKind, Scheduler};
 use crate::gate::{Finished, Profile, Suite};
-use crate::report::Cause;
+use crate::report::{Cause, paragraph};
 use crate::scenario::Scenario;
 use crate::verdict::Verdict;
 
@@ -58,11 +58,8 @@ pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
             report.verdict
         ));
         if report.verdict != Verdict::Failed && report.witnesses != Witnesses::NONE {
-            let options = textwrap::Options::new(80)
-                .initial_indent("  witnessed: ")
-                .subsequent_indent("    ");
-            let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-            console::print(&(textwrap::fill(&report.witnesses.iter().join(", "), options) + "\n"));
+            let witnesses = report.witnesses.iter().join(", ");
+            console::print(&paragraph(&witnesses, "  witnessed: ", "    "));
         }
     }
     Ok(report.verdict.exit_code())

@@ -9,13 +9,13 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
 use bagcheck_sync::engine::ThreadNo;
 use bagcheck_sync::engine::cooperative::{Backend, ObjectNo, Observer, Run};
 
-use super::{Limits, UNRESPONSIVE, panics};
+use super::{Limits, await_result, panics};
 use crate::contract::{Event, MAX_THREADS, Monitor, Reply, Rules, Violation};
 use crate::model::{Model, Outcome, Stage};
 use crate::verdict::{Error, Report, Stop};
@@ -81,14 +81,7 @@ pub(super) fn supervise(
         let _ = panics::watched(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(search)));
         send(panics::take());
     });
-    loop {
-        let before = limits.progress.load(Relaxed);
-        match result.recv_timeout(UNRESPONSIVE) {
-            Ok(result) => return result,
-            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {}
-            Err(_) => return Err(Error::Unresponsive(UNRESPONSIVE.as_secs())),
-        }
-    }
+    await_result(&result, limits)
 }
 
 fn send(stop: Option<Stop>) {

@@ -14,8 +14,6 @@ pub struct Case {
     pub text: &'static str,
     /// What must be seen to happen.
     pub witnesses: Witnesses,
-    /// Whether the default profile only samples it.
-    pub(super) deep: bool,
     /// Whether it is one subject's own.
     pub(super) own: bool,
     pub(super) loom: OnLoom,
@@ -46,7 +44,6 @@ impl Case {
             entries,
             text,
             witnesses: Witnesses::of(seen),
-            deep: false,
             own: false,
             loom: OnLoom::Usual,
             runs: None,

@@ -108,7 +108,7 @@ impl Counterexample {
     }
 
     /// A GitHub Actions command that marks the subject's last step.
-    pub fn annotation(&self) -> String {
+    fn annotation(&self) -> String {
         let escape = |text: &str| plain(text).replace('%', "%25");
         let property = |text: &str| escape(text).replace(':', "%3A").replace(',', "%2C");
         let Saved { violation, scenario, .. } = &self.saved;

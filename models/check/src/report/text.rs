@@ -18,22 +18,30 @@ pub(crate) fn plain(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
-fn paragraph(f: &mut impl Write, text: &str, first: &str, rest: &str) -> fmt::Result {
-    let options = textwrap::Options::new(WIDTH).initial_indent(first).subsequent_indent(rest);
-    writeln!(f, "{}", textwrap::fill(&plain(text), options))
+/// Lines of at most `width`, the first after `first` and the others after `rest`. A name with
+/// hyphens in it stays whole.
+pub(super) fn lines(text: &str, width: usize, first: &str, rest: &str) -> Vec<String> {
+    let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(rest);
+    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&plain(text), options).into_iter().map(String::from).collect()
+}
+
+/// Wraps `text` to 80 columns, with `first` before its first line and `rest` before the others.
+pub fn paragraph(text: &str, first: &str, rest: &str) -> String {
+    lines(text, WIDTH, first, rest).join("\n") + "\n"
 }
 
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { saved, trace } = self;
-        paragraph(f, &saved.violation.to_string(), "", "  ")?;
+        f.write_str(&paragraph(&saved.violation.to_string(), "", "  "))?;
         let entries = if saved.entries == 1 { "entry" } else { "entries" };
         let setting =
             format!("{} on {} {entries}, {} memory", saved.subject, saved.entries, saved.memory);
-        paragraph(f, &saved.scenario, "\n  scenario  ", "            ")?;
-        paragraph(f, &setting, "  subject   ", "            ")?;
+        f.write_str(&paragraph(&saved.scenario, "\n  scenario  ", "            "))?;
+        f.write_str(&paragraph(&setting, "  subject   ", "            "))?;
         if let Some(weakening) = &saved.weakening {
-            paragraph(f, &weakening.to_string(), "  weakened  ", "            ")?;
+            f.write_str(&paragraph(&weakening.to_string(), "  weakened  ", "            "))?;
         }
         if trace.rows.is_empty() {
             return writeln!(f, "\nThis happens while the subject is being set up.");
@@ -51,7 +59,7 @@ struct Cell {
     number: usize,
     thread: u32,
     indent: &'static str,
-    lines: Vec<String>,
+    paragraphs: Vec<String>,
 }
 
 /// Calls and their answers. One that nothing interrupts takes a single line.
@@ -72,7 +80,7 @@ fn calls(trace: &Trace) -> impl Iterator<Item = Cell> {
                 (RowKind::Call, None) => format!("{} ...", row.text),
                 _ => format!("... {}", row.text),
             };
-            cells.push(Cell { number, thread, indent: "", lines: vec![text] });
+            cells.push(Cell { number, thread, indent: "", paragraphs: vec![text] });
         }
     }
     cells.into_iter()
@@ -86,7 +94,7 @@ fn step((row, number): (&Row, usize)) -> Cell {
         number,
         thread: row.thread,
         indent,
-        lines: [text].into_iter().chain(row.note.clone()).collect(),
+        paragraphs: [text].into_iter().chain(row.note.clone()).collect(),
     }
 }
 
@@ -116,22 +124,16 @@ impl<'a> Table<'a> {
         };
         let titles = self.trace.columns.iter().map(|column| title(&column.title)).join("");
         writeln!(f, "{:GUTTER$}{}", "", titles.trim_end())?;
-        for Cell { number, thread, indent, lines } in cells {
+        for Cell { number, thread, indent, paragraphs } in cells {
             let column =
                 self.trace.columns.iter().take_while(|column| column.thread != thread).count();
             let rest = format!("{indent}  ");
-            let lines = lines.iter().enumerate().flat_map(|(nth, line)| {
-                // Columns that sit side by side need a gap before the next one's rail.
-                let room = self.width - 2 - usize::from(stride == self.width);
-                let options = textwrap::Options::new(room).subsequent_indent(&rest);
-                let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-                let first = if nth == 0 { indent } else { &rest };
-                textwrap::fill(&plain(line), options.initial_indent(first))
-                    .lines()
-                    .map(String::from)
-                    .collect_vec()
+            // Columns that sit side by side need a gap before the next one's rail.
+            let room = self.width - 2 - usize::from(stride == self.width);
+            let wrapped = paragraphs.iter().enumerate().flat_map(|(nth, text)| {
+                lines(text, room, if nth == 0 { indent } else { &rest }, &rest)
             });
-            for (nth, text) in lines.enumerate() {
+            for (nth, text) in wrapped.enumerate() {
                 let mut line = if nth == 0 { format!("{number:>3} ") } else { " ".repeat(GUTTER) };
                 for other in 0..self.trace.columns.len() {
                     if let Some(gap) = (GUTTER + other * stride).checked_sub(line.chars().count()) {
@@ -155,13 +157,17 @@ fn explain(f: &mut impl Write, trace: &Trace, race: &Race) -> fmt::Result {
         writeln!(f, "This write and this read lie between them, and fail to order them:")?;
         [write, read].into_iter().try_for_each(|number| cite(f, trace, number))?;
     }
-    paragraph(f, &race.reason, "", "")
+    f.write_str(&paragraph(&race.reason, "", ""))
 }
 
 /// One row, with its line of source if that is at hand.
 fn cite(f: &mut impl Write, trace: &Trace, number: usize) -> fmt::Result {
     let row = &trace.rows[number - 1];
-    paragraph(f, &format!("step {number}, thread {}: {}", row.thread, row.text), "  ", "    ")?;
+    f.write_str(&paragraph(
+        &format!("step {number}, thread {}: {}", row.thread, row.text),
+        "  ",
+        "    ",
+    ))?;
     let Some(place) = &row.place else { return Ok(()) };
     let Some(line) = place.text() else { return writeln!(f, "    at {place}") };
     let start =

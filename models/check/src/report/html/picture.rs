@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use crate::report::text::lines;
 use crate::report::{Counterexample, Row, RowKind, plain};
 
 /// A character of the monospaced font is at most this wide, and a line this high.
@@ -66,9 +67,7 @@ impl Canvas {
 
     /// Wraps `text` to `width`, and moves down past it.
     fn write(&mut self, at: usize, width: usize, pen: Pen, text: &str) -> fmt::Result {
-        let options =
-            textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(text, options) {
+        for line in lines(text, width, "", "") {
             self.put(at, pen, &line)?;
             self.line += 1;
         }
