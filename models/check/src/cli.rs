@@ -67,15 +67,21 @@ impl Workbench {
 
     /// The suite of the subject with this name, or of the default subject.
     fn suite(&self, name: Option<&str>) -> Result<Suite> {
-        let bare = |name: &str| name.trim().to_lowercase().replace('_', "-");
         let is_named = |subject: &Adapter| name.is_none_or(|name| bare(name) == bare(subject.name));
         let gated = self.suites.iter().find(|suite| is_named(&suite.subject)).cloned();
-        gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(|| {
-            let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
-            let likeness = |subject: &&Adapter| (strsim::normalized_damerau_levenshtein(subject.name, &bare(&name)) * 1e6) as u32;
-            let nearest = self.subjects().max_by_key(likeness).map_or("", |subject| subject.name);
-            anyhow!("there is no subject `{name}`; did you mean `{nearest}`? `{} list` names them all", self.command)
-        })
+        gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(
+            || {
+                let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
+                let nearest = nearest(&name, self.subjects().map(|subject| subject.name));
+                let hint = nearest
+                    .map(|nearest| format!("did you mean `{nearest}`? "))
+                    .unwrap_or_default();
+                anyhow!(
+                    "there is no subject `{name}`; {hint}`{} list` names them all",
+                    self.command
+                )
+            },
+        )
     }
 
     /// The suite of the named subject, or all that the gate runs.
@@ -125,6 +131,19 @@ impl Workbench {
             };
         text
     }
+}
+
+/// A name, without the differences that do not matter in typing one.
+fn bare(name: &str) -> String {
+    name.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+/// The name that `typed` is likeliest to be a slip for, if it is much like any.
+fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = bare(typed).chars().take(80).collect();
+    let likeness = |name| (strsim::normalized_damerau_levenshtein(&bare(name), &typed), name);
+    let (likeness, name) = names.map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness > 0.6).then_some(name)
 }
 
 const FOLDER_VARIABLE: &str = "BAGCHECK_OUT";

@@ -116,25 +116,32 @@ impl Limits {
     }
 }
 
-/// A model that takes no step for this long is stuck where no engine can see.
-const UNRESPONSIVE: Duration = Duration::from_secs(20);
+/// Silence is counted in waits of this length and not by the clock, so that a process which was
+/// suspended does not find its model stuck when it resumes.
+const TICK: Duration = Duration::from_millis(1000 / TICKS_PER_SECOND as u64);
+const TICKS_PER_SECOND: u32 = 4;
+
+/// A model that takes no step for this many seconds is stuck where no engine can see.
+const UNRESPONSIVE: u32 = 20;
 
 /// Waits for the result of a run on another OS thread, for as long as that run takes steps.
 pub(crate) fn await_result<T>(
     result: &Receiver<Result<T, Error>>,
     limits: &Limits,
 ) -> Result<T, Error> {
-    loop {
+    let mut quiet_ticks = 0;
+    while quiet_ticks < UNRESPONSIVE * TICKS_PER_SECOND {
         let before = limits.progress.load(Relaxed);
-        match result.recv_timeout(UNRESPONSIVE) {
+        match result.recv_timeout(TICK) {
             Ok(result) => return result,
-            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {}
-            Err(RecvTimeoutError::Timeout) => {
-                return Err(Error::Unresponsive(UNRESPONSIVE.as_secs()));
+            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {
+                quiet_ticks = 0
             }
+            Err(RecvTimeoutError::Timeout) => quiet_ticks += 1,
             Err(RecvTimeoutError::Disconnected) => panic!("an engine has crashed"),
         }
     }
+    Err(Error::Unresponsive(UNRESPONSIVE.into()))
 }
 
 impl Engine {
@@ -168,6 +175,9 @@ impl Engine {
             Self::Shuttle(scheduler) => self::shuttle::run(model, scheduler, limits),
             Self::Native { runs } => native::run(model, runs, limits),
         }?;
+        if report.verdict.is_green() && report.executions == 0 {
+            report.stop(Stop::Incomplete("nothing was run".into()))?;
+        }
         report.seconds = start.elapsed().as_secs_f64();
         Ok(report)
     }

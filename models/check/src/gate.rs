@@ -24,7 +24,8 @@ pub use tests::run_as_tests;
 
 use self::handpicked::PickedFamily;
 use crate::contract::{Witness, Witnesses};
-use crate::engines::{Engine, EngineKind, Limits, Memory, Scheduler};
+use crate::engines::EngineKind::{self, Explore, Loom, Native, Shuttle};
+use crate::engines::{Engine, Limits, Memory, Scheduler};
 use crate::report::Saved;
 use crate::scenario::{Plan, Scenario, Word};
 use crate::subject::{Adapter, Progress, Supply};
@@ -77,11 +78,10 @@ pub struct Job {
 impl Job {
     /// Runs it. A pass in which a required witness never appeared is `incomplete`.
     pub fn run(&self, limits: &Limits) -> Result<Report, Error> {
-        if matches!(self.plan, Plan::All(_)) && self.engine.kind() != EngineKind::Explore {
+        if matches!(self.plan, Plan::All(_)) && self.engine.kind() != Explore {
             return Err(Error::Unsupported("only explore can run a whole family".into()));
         }
-        let subject =
-            if self.engine.kind() == EngineKind::Native { self.native } else { self.subject };
+        let subject = if self.engine.kind() == Native { self.native } else { self.subject };
         let mut report = self.engine.run(&subject.model(&self.plan, false), limits)?;
         let missing = self.witnesses.minus(report.witnesses);
         if report.verdict.is_green() && missing != Witnesses::NONE {
@@ -108,6 +108,8 @@ pub struct Suite {
     pub native: Adapter,
     cases: Vec<Case>,
     regressions: Vec<(String, Scenario, Memory)>,
+    /// The name and the subject of each saved counterexample that is some other suite's.
+    passed_over: Vec<(String, String)>,
     engines: Vec<EngineKind>,
     /// The most threads in a generated scenario, and in a standard one, in the default profile.
     threads: (usize, usize),
@@ -121,14 +123,13 @@ impl Suite {
     /// Generated ones have two threads by default and three in the deep profile. See
     /// [`threads`](Self::threads).
     pub fn new(subject: Adapter) -> Self {
-        let engines =
-            vec![EngineKind::Explore, EngineKind::Loom, EngineKind::Shuttle, EngineKind::Native];
         Self {
             subject,
             native: subject,
             cases: STANDARD.to_vec(),
             regressions: Vec::new(),
-            engines,
+            passed_over: Vec::new(),
+            engines: vec![Explore, Loom, Shuttle, Native],
             threads: (2, 3),
             families: None,
         }
@@ -165,16 +166,19 @@ impl Suite {
 
     /// Makes a regression test of each saved counterexample of this subject in `folder`.
     ///
-    /// The test exhausts the saved scenario, so it does not depend on the saved schedule.
+    /// The test has `explore` exhaust the saved scenario, so it does not depend on the saved
+    /// schedule. [`run_as_tests`] refuses a file that none of its suites takes.
     ///
     /// # Panics
     /// If the folder, or a `.json` file in it, cannot be read.
     #[track_caller]
     pub fn regressions(mut self, folder: impl AsRef<Path>) -> Self {
         let saved = Saved::all_in(folder.as_ref()).unwrap_or_else(|error| panic!("{error}"));
-        for (name, saved) in
-            saved.into_iter().filter(|(_, saved)| saved.subject == self.subject.name)
-        {
+        for (name, saved) in saved {
+            if saved.subject != self.subject.name {
+                self.passed_over.push((name, saved.subject));
+                continue;
+            }
             let scenario = self.subject.scenario(&saved.scenario, saved.entries);
             let scenario = scenario.unwrap_or_else(|error| panic!("in {name}: {error}"));
             self.regressions.push((format!("regression_{name}"), scenario, saved.memory));
@@ -230,16 +234,21 @@ impl Suite {
         let scenarios = by_need.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(word, cases)| {
             format!("it has no {word}: {}", cases.iter().map(|case| case.name).join(", "))
         });
+        let off = |engines: &[EngineKind]| !engines.iter().any(|kind| self.engines.contains(kind));
+        let never_blocks = promises.taking.max(promises.giving) > Progress::Blocking;
         let properties = [
+            (off(&[Explore, Loom]), "data-race: only explore and loom see one"),
             (!promises.linearizable || supply != Supply::Given, "not-linearizable: not promised"),
+            (off(&[Explore, Shuttle, Native]), "not-linearizable: loom does not check it"),
             (promises.lost_races.is_none(), "starvation: no bound on lost races is promised"),
-            (
-                promises.taking.max(promises.giving) == Progress::Blocking,
-                "no-progress: no call is promised not to block",
-            ),
+            (off(&[Explore, Shuttle]), "starvation: only explore and shuttle check it"),
+            (!never_blocks, "no-progress: no call is promised not to block"),
+            (off(&[Explore]), "no-progress: only explore checks it"),
             (supply == Supply::Given, "over-capacity: the subject does not make its own entries"),
         ];
-        scenarios.chain(properties.into_iter().filter(|p| p.0).map(|p| p.1.into())).collect()
+        let reasons = properties.into_iter().filter_map(|(is_so, why)| is_so.then_some(why));
+        // One reason for each property is enough.
+        scenarios.chain(reasons.unique_by(|why| why.split(':').next()).map(String::from)).collect()
     }
 
     /// The jobs of a profile.
@@ -268,8 +277,8 @@ impl Suite {
                 self.job(name, scenario.clone(), Engine::Explore(*memory), Witnesses::NONE)
             },
         );
-        let jobs = self.generated(profile).into_iter().chain(named).chain(pairs).chain(regressions);
-        jobs.filter(|job| self.engines.contains(&job.engine.kind())).collect()
+        let jobs = self.generated(profile).into_iter().chain(named).chain(pairs);
+        jobs.filter(|job| self.engines.contains(&job.engine.kind())).chain(regressions).collect()
     }
 
     fn standard_witnesses(&self, wanted: Witnesses) -> Witnesses {
@@ -285,8 +294,7 @@ impl Suite {
         witnesses: Witnesses,
     ) -> Job {
         // Real threads cannot be seen to sleep, and cannot be made to race.
-        let witnesses =
-            if engine.kind() == EngineKind::Native { Witnesses::NONE } else { witnesses };
+        let witnesses = if engine.kind() == Native { Witnesses::NONE } else { witnesses };
         let (subject, native) = (self.subject, self.native);
         Job { case: case.into(), subject, native, plan: plan.into(), engine, witnesses }
     }

@@ -34,8 +34,8 @@ impl Cast {
 }
 
 pub(crate) fn main<S: Subject>(cast: &Cast, stage: &Arc<dyn Stage>) {
-    let faults = if let Supply::Connects(faults) = S::SUPPLY { faults } else { &[] };
-    let driver = Driver { stage: Arc::clone(stage), faults, hung: Arc::default() };
+    let driver =
+        Driver { stage: Arc::clone(stage), faults: S::SUPPLY.faults(), hung: Arc::default() };
     let make = |size, origin| S::new(Setup { size, origin, driver: driver.clone() });
     let shared = Arc::new(Shared {
         subject: make(cast.entries, Origin::Initial),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bagcheck_sync::engine::print::Shape;
+use serde::{Deserialize, Serialize};
 
 use crate::contract::{Answer, Rules, Witnesses};
 use crate::entry::{Entry, Fault, Setup};
@@ -20,7 +21,7 @@ pub enum Refusal {
     Timeout,
     /// The pool is closed.
     Closed,
-    /// The pool passed on an error from its driver.
+    /// The pool passed on an error from its driver. Only a pool that makes its own entries has one.
     Failed,
 }
 
@@ -36,7 +37,8 @@ impl From<Refusal> for Answer {
 }
 
 /// What a call promises when the other threads stand still. Each level includes those before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Progress {
     /// Nothing.
     #[default]
@@ -50,7 +52,7 @@ pub enum Progress {
 }
 
 /// What a subject claims beyond the safety that every pool owes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Promises {
     /// Its answers fit some order of the calls. Not checked for a pool that makes its own entries.
     pub linearizable: bool,
@@ -74,6 +76,20 @@ impl Promises {
         close_drops_idle: false,
     };
 
+    /// The fields in which this promises less than `old`.
+    pub(crate) fn weaker_than(self, old: Self) -> impl Iterator<Item = &'static str> {
+        let Self { linearizable, lost_races, taking, giving, close_drops_idle } = self;
+        let bound = |races: Option<u8>| races.map_or(u32::MAX, u32::from);
+        let fields = [
+            ("linearizable", old.linearizable && !linearizable),
+            ("lost_races", bound(lost_races) > bound(old.lost_races)),
+            ("taking", taking < old.taking),
+            ("giving", giving < old.giving),
+            ("close_drops_idle", old.close_drops_idle && !close_drops_idle),
+        ];
+        fields.into_iter().filter_map(|(field, is_weaker)| is_weaker.then_some(field))
+    }
+
     #[inline]
     pub(crate) fn progress(&self, word: Word) -> Progress {
         match word {
@@ -91,6 +107,12 @@ pub enum Supply {
     Given,
     /// It makes them through [`Setup::driver`], up to a limit. The driver may fail in these ways.
     Connects(&'static [Fault]),
+}
+
+impl Supply {
+    pub(crate) fn faults(self) -> &'static [Fault] {
+        if let Self::Connects(faults) = self { faults } else { &[] }
+    }
 }
 
 /// A pool, adapted for checking. Implement the calls that it has, and list them in `WORDS`.
@@ -242,10 +264,8 @@ impl Adapter {
     /// The model in which this subject goes through `plan`. If `outcomes` is set, each execution
     /// reports its answers, which makes the search larger.
     pub fn model(&self, plan: &Plan, outcomes: bool) -> Model {
-        let (capacity, faults) = match self.supply {
-            Supply::Given => (None, 0),
-            Supply::Connects(faults) => (Some(plan.entries()), u8::from(!faults.is_empty())),
-        };
+        let capacity = (self.supply != Supply::Given).then(|| plan.entries());
+        let faults = u8::from(!self.supply.faults().is_empty());
         let rules = Rules { promises: self.promises, capacity, faults, real_time: false };
         let (cast, main) = (harness::Cast::new(plan, outcomes), self.main);
         Model { rules, threads: plan.threads(), main: Arc::new(move |stage| main(&cast, stage)) }

@@ -75,7 +75,7 @@ pub struct RunArgs {
     /// Threads separated by `|`, each a list of words; or the name of a scenario
     #[arg(required = true)]
     pub(super) scenario: Vec<String>,
-    /// How many entries the bag starts with [default: 1, or the named scenario's]
+    /// How many entries the bag starts with, or a pool's limit [default: 1, or the named scenario's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=i64::from(crate::scenario::MAX_INITIAL_ENTRIES)))]
     pub(super) entries: Option<u8>,
     /// What to check [default: the first that `list` names]
@@ -94,13 +94,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub(super) runs: Option<u32>,
     /// Switch off one of explore's reductions
-    #[arg(
-        long,
-        value_enum,
-        ignore_case = true,
-        value_name = "REDUCTION",
-        hide_possible_values = true
-    )]
+    #[arg(long, value_enum, ignore_case = true, value_name = "REDUCTION")]
     pub(super) without: Vec<Reduction>,
     #[command(flatten)]
     pub(super) budget: Budget,

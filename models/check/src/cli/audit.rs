@@ -10,8 +10,9 @@ use super::args::AuditArgs;
 use super::{Workbench, console};
 use crate::engines::Limits;
 use crate::explore::{Access, Strength, Weakening};
-use crate::gate::{self, Audit, Finding, Finished, Profile};
+use crate::gate::{self, Audit, Finding, Finished, Profile, RunRecord};
 use crate::report::{Cause, plain};
+use crate::verdict::Verdict;
 
 pub(super) fn audit(workbench: &Workbench, args: &AuditArgs) -> Result<u8> {
     let suites = workbench.chosen(args.subject.as_deref())?;
@@ -20,21 +21,31 @@ pub(super) fn audit(workbench: &Workbench, args: &AuditArgs) -> Result<u8> {
     let bar = console::progress(None, &limits);
     let audit = gate::audit(&suites, &limits);
     let causes = match &args.explain {
-        Some(line) if audit.red.is_empty() => explain(&audit, line.trim(), &limits),
-        _ => Ok(Cause::group(&audit.red, &limits)),
+        Some(line) if audit.red().is_none() => explain(&audit, line.trim(), &limits),
+        _ => Ok(Cause::group(&audit.checks, &limits)),
     };
     bar.finish_and_clear();
     args.output.tell(workbench, &causes?)?;
 
     let seconds = start.elapsed().as_secs_f64();
-    if let Some(Finished { job, result }) = audit.red.first() {
-        let why =
-            result.as_ref().map_or_else(ToString::to_string, |report| report.verdict.to_string());
+    if let Some(Finished { job, result }) = audit.red() {
+        let why = match result {
+            Ok(report) => {
+                report.violation.as_ref().map_or(report.scope.clone(), ToString::to_string)
+            }
+            Err(error) => error.to_string(),
+        };
         args.output.say(&format!(
             "Nothing was weakened, because {} is not green as it is: {}\n",
             plain(&job.to_string()),
             plain(&why)
         ));
+    } else if audit.checks.is_empty() {
+        args.output
+            .say("Nothing was audited, because no check runs on explore under weak memory.\n");
+    } else if audit.findings.is_empty() && audit.unreached.iter().all(Vec::is_empty) {
+        args.output
+            .say("The checks reach no ordering stronger than Relaxed, so none was weakened.\n");
     } else {
         args.output.say(&format!("{}\n{}", table(&audit), summary(&audit, seconds)));
     }
@@ -119,8 +130,15 @@ fn to_json(audit: &Audit, seconds: f64) -> serde_json::Value {
         };
         json!({ "site": weakening.site, "to": weakening.to, "result": result, "check": job, "property": property })
     };
+    let record = RunRecord::new(&audit.checks, seconds);
+    let red = audit.checks.iter().filter(|one| one.exit_code() != 0);
+    let most = if audit.exit_code() == 0 { Verdict::Exhausted } else { Verdict::Incomplete };
     json!({
-        "red": audit.red.iter().map(|one| one.job.to_string()).collect_vec(),
+        "verdict": record.verdict.min(most),
+        "property": record.property,
+        "executions": record.executions,
+        "states": record.states,
+        "red": red.map(|one| one.job.to_string()).collect_vec(),
         "findings": audit.findings.iter().map(finding).collect_vec(),
         "unreached": audit.unreached,
         "seconds": seconds,

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::console::{self, count};
-use super::{CheckArgs, Workbench};
+use super::{CheckArgs, Workbench, bare};
 use crate::gate::{self, Finished, Job, JobRecord, RunRecord};
 use crate::report::{self, Cause, plain};
 use crate::scenario::Plan;
@@ -18,27 +18,21 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     let is_wanted = |name: &str| {
         let is_subject =
             args.subject.is_none() || name.starts_with(&format!("{}::", suites[0].subject.name));
-        let is_engine = args.engine.is_none_or(|engine| name.contains(&format!("::{engine}")));
-        let is_named = args
-            .filter
-            .as_ref()
-            .is_none_or(|text| name.to_lowercase().contains(&text.trim().to_lowercase()));
-        is_subject && is_engine && is_named
+        let is_engine = args.engine.is_none_or(|engine| {
+            name.rsplit("::").nth(1).is_some_and(|part| part.starts_with(&engine.to_string()))
+        });
+        is_subject
+            && is_engine
+            && args.filter.as_ref().is_none_or(|text| bare(name).contains(&bare(text)))
     };
     let jobs = suites.iter().flat_map(|suite| suite.jobs(args.profile));
     let jobs = jobs.filter(|job| is_wanted(&job.to_string())).collect_vec();
     ensure!(!jobs.is_empty(), "no check of the {} profile matches those options", args.profile);
-    let mut baseline = args
-        .baseline
-        .as_deref()
-        .map(RunRecord::read)
-        .transpose()?
-        .map_or(Vec::new(), |record| record.jobs);
-    baseline.retain(|job| is_wanted(&job.name));
-    ensure!(
-        args.baseline.is_none() || !baseline.is_empty(),
-        "the baseline has no check that matches those options"
-    );
+    let mut baseline = args.baseline.as_deref().map(RunRecord::read).transpose()?;
+    if let Some(RunRecord { jobs, .. }) = &mut baseline {
+        jobs.retain(|job| is_wanted(&job.name));
+        ensure!(!jobs.is_empty(), "the baseline has no check that matches those options");
+    }
     args.record.iter().try_for_each(|path| report::check_writable(path))?;
     args.output.prepare()?;
 
@@ -70,7 +64,7 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
         }
     }
     args.output.tell(workbench, &causes)?;
-    let losses = record.losses(&baseline);
+    let losses = baseline.map_or(Vec::new(), |baseline| record.losses(&baseline));
     args.output.say(&summary(&finished, &record, &losses));
     if args.output.json {
         console::print(&record.to_json());
@@ -134,10 +128,11 @@ fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> Stri
     }
     let verdicts = record.jobs.iter().map(|job| job.verdict).counts().into_iter().sorted().rev();
     let verdicts = verdicts.map(|(verdict, jobs)| format!("{jobs} {verdict}")).join(", ");
-    let colour = if record.verdict.is_green() && losses.is_empty() { "PASS" } else { "NOT A PASS" };
+    let outcome =
+        if record.verdict.is_green() && losses.is_empty() { "PASS" } else { "NOT A PASS" };
     let _ = writeln!(
         text,
-        "{colour}: {} checks in {:.1} s: {verdicts}",
+        "{outcome}: {} checks in {:.1} s: {verdicts}",
         record.jobs.len(),
         record.seconds
     );

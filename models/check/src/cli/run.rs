@@ -1,15 +1,16 @@
 //! `bagcheck run`: one scenario on one engine.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 
 use super::args::RunArgs;
-use super::{Workbench, console};
+use super::{Workbench, bare, console, nearest};
 use crate::contract::Witnesses;
 use crate::engines::{Engine, EngineKind, Scheduler};
 use crate::gate::{Finished, Profile, Suite};
 use crate::report::{Cause, paragraph};
 use crate::scenario::Scenario;
+use crate::subject::Supply;
 use crate::verdict::Verdict;
 
 pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
@@ -67,9 +68,20 @@ pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
 
 fn scenario(suite: &Suite, args: &RunArgs) -> Result<Scenario> {
     let text = args.scenario.join(" ");
-    let named = suite.cases().find(|(case, _)| case.name.eq_ignore_ascii_case(text.trim()));
+    let named = suite.cases().find(|(case, _)| bare(case.name) == bare(&text));
     let (text, entries) = named.map_or((&*text, 1), |(case, _)| (case.text, case.entries));
-    Ok(suite.subject.scenario(text, args.entries.unwrap_or(entries))?)
+    let entries = args.entries.unwrap_or(entries);
+    ensure!(
+        entries > 0 || suite.subject.supply == Supply::Given,
+        "this subject makes its own entries, so --entries is its limit and must be at least 1"
+    );
+    suite.subject.scenario(text, entries).map_err(|error| {
+        let is_one_word = !text.trim().contains([' ', '|', ',']);
+        match nearest(text, suite.cases().map(|(case, _)| case.name)).filter(|_| is_one_word) {
+            Some(name) => anyhow!("there is no such word or scenario; did you mean `{name}`?"),
+            None => error.into(),
+        }
+    })
 }
 
 fn engine(args: &RunArgs, scenario: &Scenario) -> Result<Engine> {

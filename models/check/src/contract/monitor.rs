@@ -158,6 +158,8 @@ impl Monitor {
         event: Event,
         seen: &mut Witnesses,
     ) -> Result<Reply, Violation> {
+        // What the harness brings about in the set-up or the teardown is no evidence of a race.
+        let seen = if self.is_racing() { seen } else { &mut Witnesses::default() };
         match event {
             Event::Invoke(call) => self.invoke(rules, thread, call, seen),
             Event::Return(call, answer) => self.finish(rules, thread, call, answer, seen)?,
@@ -265,9 +267,7 @@ impl Monitor {
             }
             _ => {}
         }
-        if self.is_racing() {
-            self.witness(&done, call.word, answer, seen);
-        }
+        self.witness(&done, call.word, answer, seen);
         if self.bound(rules).is_some() {
             self.fair_return(thread, &done, answer);
         }

@@ -118,7 +118,8 @@ impl Reference {
         let needs_open = call.word.is_borrow() || call.word == Word::Add;
         let reason = match answer {
             Answer::Closed if !during.ever_closed => "nobody has closed the bag".into(),
-            Answer::Closed | Answer::Cancelled | Answer::Failed => return Ok(()),
+            Answer::Closed | Answer::Cancelled => return Ok(()),
+            Answer::Failed => "the bag has no driver that could fail".into(),
             _ if needs_open && !during.ever_open => "the bag was closed before it began".into(),
             Answer::Empty if call.word.waits() => "it should have waited".into(),
             Answer::Timeout if call.word != Word::BorrowTimeout => "it has no timeout".into(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-/// Something that happened in at least one execution.
+/// Something that happened during the race, in at least one execution.
 #[derive(
     Clone,
     Copy,

@@ -14,8 +14,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bagcheck_sync::engine::{self, Loom, LoomPass};
 
-use super::Limits;
 use super::cooperative::{Choices, execute, supervise, with_search};
+use super::{Limits, panics};
 use crate::model::Model;
 use crate::verdict::{Error, Report, Verdict};
 
@@ -26,6 +26,10 @@ pub(super) fn run(model: &Model, bound: Option<u8>, limits: &Limits) -> Result<R
     if model.threads > MOST_THREADS {
         let message = format!("loom runs at most {MOST_THREADS} threads; use explore or shuttle");
         return Err(Error::Unsupported(message));
+    }
+    if panics::watched(|| catch_unwind(loom::model::Builder::new)).is_err() {
+        panics::take();
+        return Err(Error::Unsupported("loom cannot read a LOOM_* variable; unset it".into()));
     }
     let scope = match bound {
         Some(bound) => format!("loom bound {bound}, both passes"),

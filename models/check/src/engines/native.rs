@@ -2,7 +2,7 @@
 //!
 //! Nobody can see that a real thread will sleep for ever. So the race is at rest when the monitor
 //! is content that each unfinished thread has a reason to wait, and a run is stuck when it is not
-//! content and nothing has happened for [`PATIENCE`].
+//! content and nothing has happened for [`PATIENCE`] ticks.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
@@ -13,14 +13,14 @@ use std::time::{Duration, Instant};
 use bagcheck_sync::engine::{self, Bell, Role, ThreadNo};
 use bagcheck_sync::thread::Thread;
 
-use super::{Limits, panics};
+use super::{Limits, TICK, TICKS_PER_SECOND, panics};
 use crate::contract::{Event, Monitor, Property, Reply, Rules, ThreadSet, Violation, Witnesses};
 use crate::entry::Fault;
 use crate::model::{self, Model, Outcome, Stage};
 use crate::verdict::{Error, Report, Stop, Verdict};
 
 /// Long enough that a busy machine is not taken for a lost wake-up.
-const PATIENCE: Duration = Duration::from_secs(4);
+const PATIENCE: u32 = 4 * TICKS_PER_SECOND;
 
 thread_local!(static ME: Cell<ThreadNo> = const { Cell::new(ThreadNo::MAIN) });
 
@@ -29,7 +29,8 @@ struct Table {
     witnesses: Witnesses,
     outcome: Option<Outcome>,
     random: fastrand::Rng,
-    last_event: Instant,
+    /// Since the last event.
+    quiet_ticks: u32,
     spawned: u32,
     /// Racing threads that are neither standing by nor finished.
     busy: ThreadSet,
@@ -40,6 +41,34 @@ struct Table {
     started: bool,
     dismissing: bool,
     end: Option<Option<Stop>>,
+}
+
+impl Table {
+    fn new(rules: &Rules, witnesses: Witnesses, random: fastrand::Rng) -> Self {
+        Self {
+            monitor: Monitor::new(rules),
+            witnesses,
+            outcome: None,
+            random,
+            quiet_ticks: 0,
+            spawned: 0,
+            busy: ThreadSet::EMPTY,
+            impatient: ThreadSet::EMPTY,
+            standing_by: ThreadSet::EMPTY,
+            started: false,
+            dismissing: false,
+            end: None,
+        }
+    }
+
+    fn is_at_rest(&mut self, rules: &Rules) -> bool {
+        let Self { monitor, witnesses, busy, impatient, .. } = self;
+        (*busy - (monitor.waiters() - *impatient)).is_empty()
+            // A borrower that is connecting looks like one that sleeps, but will go on.
+            && !monitor.is_connecting()
+            && monitor.all_dropped().is_ok()
+            && monitor.at_rest(rules, false, witnesses).is_ok()
+    }
 }
 
 struct Native {
@@ -67,23 +96,10 @@ pub(super) fn run(model: &Model, runs: u32, limits: &Limits) -> Result<Report, E
 
 fn execute(model: &Model, random: fastrand::Rng, report: &mut Report) -> Option<Stop> {
     // Each event takes the table's lock, so the order of events is an order of memory.
-    let rules = Rules { real_time: true, ..model.rules };
-    let rules = Rules { promises: crate::Promises { lost_races: None, ..rules.promises }, ..rules };
-    let (busy, impatient, standing_by) = Default::default();
-    let table = Mutex::new(Table {
-        monitor: Monitor::new(&rules),
-        witnesses: report.witnesses,
-        outcome: None,
-        random,
-        last_event: Instant::now(),
-        spawned: 0,
-        busy,
-        impatient,
-        standing_by,
-        started: false,
-        dismissing: false,
-        end: None,
-    });
+    let mut rules = Rules { real_time: true, ..model.rules };
+    // Fairness is judged by who wakes whom, which cannot be seen here.
+    rules.promises.lost_races = None;
+    let table = Mutex::new(Table::new(&rules, report.witnesses, random));
     let (changed, ended) = Default::default();
     let native =
         Arc::new_cyclic(|this| Native { this: this.clone(), rules, table, changed, ended });
@@ -95,12 +111,9 @@ fn execute(model: &Model, random: fastrand::Rng, report: &mut Report) -> Option<
 
     let mut table = native.table();
     while table.end.is_none() {
-        table = native
-            .ended
-            .wait_timeout(table, PATIENCE / 8)
-            .unwrap_or_else(PoisonError::into_inner)
-            .0;
-        if table.end.is_none() && table.last_event.elapsed() > PATIENCE {
+        table = native.ended.wait_timeout(table, TICK).unwrap_or_else(PoisonError::into_inner).0;
+        table.quiet_ticks += 1;
+        if table.end.is_none() && table.quiet_ticks > PATIENCE {
             let violation =
                 table.monitor.all_dropped().err().or(table.monitor.stuck(&rules, false));
             let otherwise = || Property::Deadlock.broken("a thread has stopped");
@@ -144,7 +157,7 @@ impl Native {
 impl Stage for Native {
     fn report(&self, event: Event) -> Reply {
         let reply = self.update(|table| {
-            table.last_event = Instant::now();
+            table.quiet_ticks = 0;
             if matches!(event, Event::Return(..)) {
                 table.impatient.remove(ME.get());
             }
@@ -167,14 +180,7 @@ impl Stage for Native {
 
     fn rest(&self) {
         self.update(|table| table.started |= table.monitor.is_racing());
-        self.wait_until(|table| {
-            let Table { monitor, witnesses, busy, impatient, .. } = table;
-            (*busy - (monitor.waiters() - *impatient)).is_empty()
-                // A borrower that is connecting looks like one that sleeps, but will go on.
-                && !monitor.is_connecting()
-                && monitor.all_dropped().is_ok()
-                && monitor.at_rest(&self.rules, false, witnesses).is_ok()
-        });
+        self.wait_until(|table| table.is_at_rest(&self.rules));
     }
 
     fn outcome(&self, outcome: Outcome) {
@@ -240,5 +246,33 @@ impl Stage for Native {
             table.busy = table.busy | std::mem::take(&mut table.standing_by);
         });
         thread.bells().ring(Bell::Dismiss, Location::caller());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::{Answer, EntryNo, Origin};
+    use crate::scenario::Word;
+
+    /// Real threads cannot be held inside a connect, so this gives the table their events.
+    #[test]
+    fn a_borrower_that_is_connecting_is_not_asleep() {
+        let rules = Rules { capacity: Some(1), ..Rules::default() };
+        let mut table = Table::new(&rules, Witnesses::NONE, fastrand::Rng::with_seed(0));
+        let (borrower, borrow) = (ThreadNo(1), Word::Borrow.into());
+        table.busy.insert(borrower);
+        for (event, is_at_rest) in [
+            (Event::Race, false),
+            (Event::Invoke(borrow), false),
+            (Event::Connect, false),
+            (Event::Create(Origin::Connected), false),
+            (Event::Return(borrow, Answer::Lent(EntryNo(0))), false),
+            // The pool is now full, so a second borrow does sleep.
+            (Event::Invoke(borrow), true),
+        ] {
+            table.monitor.observe(&rules, borrower, event, &mut table.witnesses).unwrap();
+            assert_eq!(table.is_at_rest(&rules), is_at_rest, "after {event:?}");
+        }
     }
 }

@@ -17,7 +17,7 @@ pub enum Scheduler {
         /// How many schedules.
         runs: u32,
     },
-    /// Half uniformly random, and half by PCT at depth 3.
+    /// Half uniformly random, and half by PCT at depth 3. All are random if only one thread races.
     RandomAndPct {
         /// How many schedules in all.
         runs: u32,
@@ -37,6 +37,11 @@ pub(super) fn run(model: &Model, scheduler: Scheduler, limits: &Limits) -> Resul
              Unset it, or give bagcheck the same seed"
         )));
     }
+    let scheduler = match scheduler {
+        // PCT panics if it never has two threads to choose from.
+        Scheduler::RandomAndPct { runs } if model.threads < 2 => Scheduler::Random { runs },
+        other => other,
+    };
     let scope = match scheduler {
         Scheduler::Random { runs } => format!("{runs} random schedules, seed {seed}"),
         Scheduler::RandomAndPct { runs } => format!("{runs} random and PCT schedules, seed {seed}"),

@@ -31,8 +31,8 @@ pub enum Finding {
 /// The result of an audit.
 #[derive(Clone, Debug, Default)]
 pub struct Audit {
-    /// Jobs that are not green even with nothing weakened. If there are any, nothing else was tried.
-    pub red: Vec<Finished>,
+    /// The jobs, run with nothing weakened. Unless all are green, nothing else was tried.
+    pub checks: Vec<Finished>,
     /// Each ordering stronger than Relaxed that a scenario reaches.
     pub findings: Vec<(Weakening, Finding)>,
     /// Orderings in the source that no scenario reaches, or `None` if the source is not at hand.
@@ -40,13 +40,20 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// 0 if every ordering was shown to be needed, and otherwise as for a verdict.
+    /// The first job that is not green even with nothing weakened.
+    pub fn red(&self) -> Option<&Finished> {
+        self.checks.iter().find(|one| one.exit_code() != 0)
+    }
+
+    /// 0 if there were jobs and they showed every ordering to be needed, and otherwise as for a
+    /// verdict.
     pub fn exit_code(&self) -> u8 {
         let is_needed = |(_, finding): &(_, Finding)| matches!(finding, Finding::Needed(..));
-        let is_whole =
-            self.findings.iter().all(is_needed) && self.unreached.iter().all(Vec::is_empty);
+        let is_whole = !self.checks.is_empty()
+            && self.findings.iter().all(is_needed)
+            && self.unreached.iter().all(Vec::is_empty);
         let open = if is_whole { 0 } else { Verdict::Incomplete.exit_code() };
-        super::runner::exit_code(&self.red).unwrap_or(open)
+        super::runner::exit_code(&self.checks).unwrap_or(open)
     }
 }
 
@@ -69,13 +76,12 @@ pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
     let limits = &Limits { since: Some(Instant::now()), ..limits.clone() };
     let jobs = suites.iter().flat_map(|suite| suite.jobs(Profile::Default));
     let jobs = jobs.filter(|job| job.engine == Engine::Explore(Memory::Weak)).collect_vec();
-    let (green, red): (Vec<_>, Vec<_>) =
-        run_all(&jobs, limits, |_| ()).into_iter().partition(|one| one.exit_code() == 0);
-    if !red.is_empty() {
-        return Audit { red, ..Audit::default() };
+    let checks = run_all(&jobs, limits, |_| ());
+    if checks.iter().any(|one| one.exit_code() != 0) {
+        return Audit { checks, ..Audit::default() };
     }
 
-    let reports = green.iter().filter_map(|one| Some((&one.job, one.result.as_ref().ok()?)));
+    let reports = checks.iter().filter_map(|one| Some((&one.job, one.result.as_ref().ok()?)));
     let (mut reached, mut real_paths) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
     for (job, report) in
         reports.sorted_by_key(|(job, report)| (job.plan.scenarios() > 1, report.states))
@@ -89,7 +95,8 @@ pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
     let weakenings =
         reached.iter().flat_map(|(site, jobs)| site.weaker().iter().map(move |&to| (to, jobs)));
     let findings = weakenings.map(|(to, jobs)| refute(jobs, to, limits)).collect();
-    Audit { red, findings, unreached: unreached(&reached.into_keys().collect_vec()) }
+    let unreached = unreached(&reached.into_keys().collect_vec());
+    Audit { checks, findings, unreached }
 }
 
 fn refute(jobs: &[(&Job, &OrderingSite)], to: Strength, limits: &Limits) -> (Weakening, Finding) {

@@ -1,6 +1,6 @@
 //! A run as JSON, and the comparison that keeps a gate from quietly checking less.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use itertools::Itertools;
@@ -10,6 +10,7 @@ use super::Finished;
 use crate::contract::{Property, Witnesses};
 use crate::engines::{Engine, Scheduler};
 use crate::report::{FileError, read_versioned};
+use crate::subject::Promises;
 use crate::verdict::{Report, Verdict};
 
 const KIND: &str = "record";
@@ -59,6 +60,9 @@ pub struct RunRecord {
     pub states: u64,
     /// By the clock.
     pub seconds: f64,
+    /// What each subject was held to. A record need not say.
+    #[serde(default)]
+    pub promises: BTreeMap<String, Promises>,
     /// Each job.
     pub jobs: Vec<JobRecord>,
 }
@@ -102,6 +106,7 @@ impl RunRecord {
     /// The record of these jobs.
     pub fn new(finished: &[Finished], seconds: f64) -> Self {
         let jobs = finished.iter().map(JobRecord::from).collect_vec();
+        let subjects = finished.iter().map(|one| one.job.subject);
         Self {
             bagcheck: KIND.into(),
             format: FORMAT,
@@ -110,6 +115,7 @@ impl RunRecord {
             executions: jobs.iter().map(|job| job.executions).sum(),
             states: jobs.iter().map(|job| job.states).sum(),
             seconds: to_milliseconds(seconds),
+            promises: subjects.map(|subject| (subject.name.into(), subject.promises)).collect(),
             jobs,
         }
     }
@@ -126,7 +132,7 @@ impl RunRecord {
     }
 
     /// What `baseline` showed and this run does not.
-    pub fn losses(&self, baseline: &[JobRecord]) -> Vec<String> {
+    pub fn losses(&self, baseline: &Self) -> Vec<String> {
         let jobs: HashMap<_, _> = self.jobs.iter().map(|job| (&job.name, job)).collect();
         let loss = |old: &JobRecord| {
             let loss = jobs
@@ -134,7 +140,11 @@ impl RunRecord {
                 .map_or(Some("it is no longer run".into()), |new| new.loss_since(old));
             Some(format!("{}: {}", old.name, loss?))
         };
-        baseline.iter().filter_map(loss).collect()
+        let broken = baseline.promises.iter().filter_map(|(subject, &old)| {
+            let fields = self.promises.get(subject)?.weaker_than(old).join(", ");
+            (!fields.is_empty()).then(|| format!("{subject}: it promises less in {fields}"))
+        });
+        broken.chain(baseline.jobs.iter().filter_map(loss)).collect()
     }
 }
 

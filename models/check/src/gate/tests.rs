@@ -3,13 +3,15 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anyhow::{bail, ensure};
+use clap::ValueEnum;
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 use super::{Finished, Job, Profile, Suite};
 use crate::cli::{self, Workbench};
 use crate::engines::Limits;
-use crate::report::Cause;
+use crate::report::{Cause, plain};
 
 /// The `main` of a test target that has `harness = false`.
 ///
@@ -17,7 +19,12 @@ use crate::report::Cause;
 /// - The deep profile's tests are named `deep::…`, and are ignored unless asked for.
 /// - If the first argument is `bagcheck`, it is that command for these subjects instead:
 ///   `cargo test --test gate -- bagcheck audit`.
+/// - It exits with 2 if there is no check, if two have one name, or if a saved counterexample is
+///   of a subject that no suite has.
 pub fn run_as_tests(suites: &[Suite]) -> ExitCode {
+    if let Err(error) = leaves_nothing_out(suites) {
+        return cli::exit_with(Err(error));
+    }
     let workbench =
         Arc::new(Workbench { suites: suites.to_vec(), others: Vec::new(), command: own_command() });
     if std::env::args_os().nth(1).is_some_and(|first| first == "bagcheck") {
@@ -46,6 +53,30 @@ pub fn run_as_tests(suites: &[Suite]) -> ExitCode {
         suites.iter().for_each(|suite| eprint!("{}", cli::skipped(suite)));
     }
     conclusion.exit_code()
+}
+
+/// Finds the mistakes that would pass by running less than they seem to.
+fn leaves_nothing_out(suites: &[Suite]) -> anyhow::Result<()> {
+    let jobs = |&profile| suites.iter().flat_map(move |suite| suite.jobs(profile));
+    let profiles =
+        Profile::value_variants().iter().map(|profile| jobs(profile).collect_vec()).collect_vec();
+    ensure!(profiles.iter().any(|jobs| !jobs.is_empty()), "these suites have no checks");
+    if let Some(name) =
+        profiles.iter().flat_map(|jobs| jobs.iter().map(Job::to_string).duplicates()).next()
+    {
+        bail!("two checks are called {}; does each subject have a name of its own?", plain(&name));
+    }
+    for (name, subject) in suites.iter().flat_map(|suite| &suite.passed_over) {
+        let regression = format!("regression_{name}");
+        let mut taken = suites.iter().flat_map(|suite| &suite.regressions);
+        ensure!(
+            taken.any(|taken| taken.0 == regression),
+            "{}.json would not be run: no suite of its subject, `{}`, reads its folder",
+            plain(name),
+            plain(subject)
+        );
+    }
+    Ok(())
 }
 
 fn test(job: Job, limits: &Limits, workbench: &Workbench) -> Result<(), Failed> {

@@ -1,7 +1,7 @@
 //! One thread's side of the harness: turns words into calls, and calls into events.
 
 use std::hash::Hash;
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
@@ -9,8 +9,9 @@ use std::task::{Context, Poll};
 use bagcheck_sync::engine::{self, Bell, Timer, Value, Wait, Waking, print};
 use bagcheck_sync::thread;
 
-use crate::contract::{Answer, Call, EntryNo, Event, Origin};
-use crate::entry::Entry;
+use crate::contract::{Answer, Call, EntryNo, Event, Origin, Property};
+use crate::engines::panics;
+use crate::entry::{Entry, Fault};
 use crate::model::Stage;
 use crate::scenario::{Effect, Menu, Word};
 use crate::subject::Subject;
@@ -108,9 +109,8 @@ impl<'a, S: Subject> Actor<'a, S> {
 
         stage.between_calls();
         stage.report(Event::Invoke(call));
-        // The engine ends the run at any panic but a driver's, which the caller survives.
         let made = catch_unwind(AssertUnwindSafe(|| self.call(word, given.map(|g| g.held), new)));
-        let (taken, answer) = match made.unwrap_or_else(|_| Err(unless_panicking(Answer::Failed))) {
+        let (taken, answer) = match made.unwrap_or_else(|_| Err(self.unwound(call))) {
             Ok(held) => {
                 let entry = S::entry(&held).number();
                 let release = if word == Word::Reserve { Word::Unreserve } else { Word::Requite };
@@ -128,6 +128,18 @@ impl<'a, S: Subject> Actor<'a, S> {
         }
         self.note(call, answer);
         Some(answer)
+    }
+
+    /// The answer of a call that has unwound. A caller survives a driver's panic, and no other.
+    fn unwound(&self, call: Call) -> Answer {
+        if panics::is_recorded() {
+            // Passes it on, for an engine that has not stopped the run at it.
+            resume_unwind(Box::new(()));
+        }
+        if !S::SUPPLY.faults().contains(&Fault::Panic) {
+            self.shared.stage.fail(Property::Panic.broken(format!("{call} unwinds")));
+        }
+        Answer::Failed
     }
 
     fn note(&mut self, call: Call, answer: Answer) {
@@ -211,12 +223,4 @@ impl<'a, S: Subject> Actor<'a, S> {
             }
         }
     }
-}
-
-/// Passes a real panic on, for an engine that has not stopped the run at it.
-fn unless_panicking<T>(value: T) -> T {
-    if crate::engines::panics::is_recorded() {
-        std::panic::resume_unwind(Box::new(()));
-    }
-    value
 }

@@ -64,16 +64,23 @@ fn cannot_write(path: &Path, error: std::io::Error) -> FileError {
     FileError::new(path, format!("cannot be written: {error}"))
 }
 
+/// A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+fn is_device(path: &Path) -> bool {
+    path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir())
+}
+
 /// Finds out before a long run that its result could not be written.
 pub(crate) fn check_writable(path: &Path) -> Result<(), FileError> {
+    if is_device(path) {
+        return Ok(());
+    }
     beside(path).map(drop).map_err(|error| cannot_write(path, error))
 }
 
 /// Replaces the file whole, so that an interrupted write loses nothing.
 pub(crate) fn write(path: &Path, contents: &str) -> Result<(), FileError> {
     let written = || {
-        if path.metadata().is_ok_and(|old| !old.is_file()) {
-            // A device or a pipe, such as /dev/stdout, must not be replaced.
+        if is_device(path) {
             return std::fs::write(path, contents);
         }
         let path = path.canonicalize().unwrap_or(path.into());

@@ -3,6 +3,7 @@
 //! The random tests are seeded. `SOUNDNESS_ROUNDS=50` runs fifty times as many programs.
 
 mod axioms;
+mod green;
 mod interleavings;
 mod limits;
 mod litmus;

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use bagcheck::explore::Strength;
 use bagcheck::gate::{self, Finding};
 use bagcheck::sync::atomic::{AtomicBool, fence};
-use bagcheck::{Adapter, Entry, Limits, Property, Refusal, Setup, Subject, Suite, Word};
+use bagcheck::{
+    Adapter, EngineKind, Entry, Limits, Property, Refusal, Setup, Subject, Suite, Word,
+};
 
 use crate::Desk;
 
@@ -54,5 +56,14 @@ fn orderings_are_needed_not_refuted_or_not_reached() {
 
 #[test]
 fn a_subject_that_already_fails_is_not_audited() {
-    Desk::new().line("audit --subject no-cas").ends(1, "Nothing was weakened");
+    let json =
+        Desk::new().line("audit --json --subject no-cas").ends(1, "Nothing was weakened").json();
+    assert_eq!([&json["verdict"], &json["property"]], ["failed", "double-lease"]);
+    assert!(json["executions"].is_u64() && json["states"].is_u64() && json["seconds"].is_f64());
+}
+
+#[test]
+fn an_audit_with_no_check_to_run_is_incomplete() {
+    let suite = Suite::new(Adapter::of::<Flags>("flags")).engines(&[EngineKind::Loom]);
+    assert_eq!(gate::audit(&[suite], &Limits::default()).exit_code(), 3);
 }

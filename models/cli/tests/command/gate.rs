@@ -69,6 +69,21 @@ fn a_run_that_shows_less_than_the_baseline_is_red() {
 }
 
 #[test]
+fn a_subject_that_promises_less_than_in_the_baseline_is_red() {
+    let desk = Desk::new();
+    let (some, file) = (
+        "check --subject pool --engine native --filter a_crowd_vs_close",
+        desk.path("record.json"),
+    );
+    desk.line(&format!("{some} --record '{file}'")).ends(0, "PASS");
+    edit(&file, |record| record["promises"]["pool"]["lost_races"] = json!(1));
+    desk.line(&format!("{some} --baseline '{file}'"))
+        .ends(1, "pool: it promises less in lost_races");
+    edit(&file, |record| _ = record.as_object_mut().unwrap().remove("promises"));
+    desk.line(&format!("{some} --baseline '{file}'")).ends(0, "PASS");
+}
+
+#[test]
 fn the_committed_baseline_has_every_check() {
     let baseline =
         bagcheck::gate::RunRecord::read(&root().join("models/suite/baseline.json")).unwrap();

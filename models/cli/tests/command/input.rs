@@ -1,6 +1,6 @@
 //! Scenarios and options, well and badly typed, and the verdicts that come back.
 
-use crate::Desk;
+use crate::{Desk, Ran};
 
 #[test]
 fn each_engine_gives_its_verdict_as_json() {
@@ -57,6 +57,8 @@ fn untidy_scenarios_and_names_are_accepted() {
     ]);
     assert_eq!(ran.ends(0, "").json()["scenario"], "2x borrow requite | close");
     assert_eq!(desk.line("run --json Stealing_A_Hinted_Entry").ends(0, "").json()["entries"], 2);
+    desk.line("run two-keepers-one-entry").ends(0, "exhausted");
+    desk.line("--subject bag --engine loom --filter 'Two keepers-one'").ends(0, "PASS: 1 ");
 }
 
 #[test]
@@ -66,6 +68,9 @@ fn bad_input_is_explained_and_exits_2() {
         ("run '9x borrow'", "at most 8 threads"),
         ("run --entries 17 borrow", "17 is not in"),
         ("run --subject bga borrow", "did you mean `bag`?"),
+        ("run --subject zzz borrow", "there is no subject `zzz`; `"),
+        ("run handoff_vs_timout", "did you mean `handoff_vs_timeout`?"),
+        ("run --subject pool --entries 0 borrow", "must be at least 1"),
         ("run --budget soon borrow", "expected a number of seconds"),
         ("run --engine loom '5x borrow'", "loom runs at most 4 threads"),
         ("run --engine shuttle --memory weak borrow", "only explore"),
@@ -74,6 +79,13 @@ fn bad_input_is_explained_and_exits_2() {
     ] {
         Desk::new().line(line).ends(2, saying);
     }
+}
+
+#[test]
+fn a_variable_that_loom_cannot_read_is_not_the_subjects_fault() {
+    let desk = Desk::new();
+    let mut command = desk.command(&["run", "--engine", "loom", "borrow"]);
+    Ran::from(command.env("LOOM_MAX_PREEMPTIONS", "none")).ends(2, "LOOM_*");
 }
 
 #[test]
