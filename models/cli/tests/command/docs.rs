@@ -22,7 +22,9 @@ fn console_examples_print_what_they_show() {
         let (command, shown) = example.split_once('\n').unwrap();
         let ran = Desk::new().line(command.strip_prefix("$ bagcheck ").unwrap());
         let printed = format!("{}{}", ran.out, ran.err);
-        shown.split("...").map(str::trim).fold(&*printed, |rest, part| {
+        // A mark at the start, and the last line's own end, keep half a line from matching.
+        let (marked, shown) = (format!("\0{printed}"), format!("\0{shown}"));
+        shown.split("...").fold(&*marked, |rest, part| {
             rest.split_once(part)
                 .unwrap_or_else(|| panic!("{command} does not print\n{part}\nbut\n{printed}"))
                 .1
@@ -33,15 +35,19 @@ fn console_examples_print_what_they_show() {
 /// `.ci/outside` builds and runs that crate.
 #[test]
 fn the_guides_code_is_the_example_crates() {
-    let files = ["Cargo.toml", "src/lib.rs", "src/blocking.rs", "src/future.rs", "tests/gate.rs"];
+    let lines = |text: String| -> Vec<_> {
+        text.lines().filter(|line| !line.is_empty()).map(String::from).collect()
+    };
+    let guide = read("docs/GUIDE.md");
+
+    let files = ["src/lib.rs", "src/blocking.rs", "src/future.rs", "tests/gate.rs"];
     let code = files.map(|file| read(&format!("docs/guide/{file}"))).concat();
-    let code = code
+    let (_title, code) = code.split_once('\n').unwrap();
+    assert_eq!(lines(blocks(&guide, "rust").concat()), lines(code.into()));
+
+    let manifest = read("docs/guide/Cargo.toml")
         .replace(r#"path = "../../models/sync""#, r#"git = "URL""#)
         .replace(r#"path = "../../models/check""#, r#"git = "URL""#);
-    let guide = read("docs/GUIDE.md");
-    let shown = [blocks(&guide, "rust"), blocks(&guide, "toml")].concat();
-    assert!(shown.len() >= 6);
-    shown
-        .iter()
-        .for_each(|block| assert!(code.contains(block), "the example crate has no\n{block}"));
+    let added = manifest.find("[features]").unwrap()..manifest.find("# The rest is not").unwrap();
+    assert_eq!(lines(blocks(&guide, "toml").concat()), lines(manifest[added].into()));
 }
