@@ -18,9 +18,7 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     let is_wanted = |name: &str| {
         let is_subject =
             args.subject.is_none() || name.starts_with(&format!("{}::", suites[0].subject.name));
-        let is_engine = args.engine.is_none_or(|engine| {
-            name.rsplit("::").nth(1).is_some_and(|part| part.starts_with(&engine.to_string()))
-        });
+        let is_engine = args.engine.is_none_or(|engine| name.contains(&format!("::{engine}")));
         is_subject
             && is_engine
             && args.filter.as_ref().is_none_or(|text| bare(name).contains(&bare(text)))

@@ -228,9 +228,8 @@ fn spin(rehearsal: &mut Rehearsal, thread: ThreadNo) -> Result<(), Halt> {
     let recorder = rehearsal.real.recorder.take();
     rehearsal.state.collapse();
     let mut still_spins = || {
-        let op = rehearsal.real.pending(&rehearsal.state, thread).op;
         rehearsal.readiness(thread) == Readiness::Ready
-            && !matches!(op, Op::Report(_))
+            && !matches!(rehearsal.real.pending(&rehearsal.state, thread).op, Op::Report(_))
             && operate(rehearsal, &mut Move::first(thread)).is_ok()
     };
     let spins = (0..20_000).all(|_| still_spins());

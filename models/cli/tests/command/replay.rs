@@ -67,6 +67,17 @@ fn code_or_a_file_that_no_longer_matches_is_said_so() {
 }
 
 #[test]
+fn a_spin_of_a_thread_that_does_not_exist_is_a_mismatch() {
+    let desk = Desk::new();
+    let file = saved_failure(&desk);
+    edit(&file, |saved| {
+        saved["violation"]["property"] = "no-progress".into();
+        saved["schedule"] = serde_json::json!([{ "thread": 99, "operations": 0, "choices": [] }]);
+    });
+    desk.run(&["replay", &file]).ends(2, "the code no longer matches");
+}
+
+#[test]
 fn a_format_1_file_still_opens() {
     let file = root().join("models/suite/regressions/requite_without_its_fence.json");
     let saved = bagcheck::report::Saved::read(&file).unwrap();
