@@ -22,7 +22,7 @@ pub use args::{Args, CheckArgs, Command};
 pub use console::{print, quote};
 
 use crate::gate::Suite;
-use crate::report::{Cause, plain};
+use crate::report::{Cause, paragraph, plain};
 use crate::subject::Adapter;
 
 /// The subjects that the command knows.
@@ -67,15 +67,21 @@ impl Workbench {
 
     /// The suite of the subject with this name, or of the default subject.
     fn suite(&self, name: Option<&str>) -> Result<Suite> {
-        let bare = |name: &str| name.trim().to_lowercase().replace('_', "-");
         let is_named = |subject: &Adapter| name.is_none_or(|name| bare(name) == bare(subject.name));
         let gated = self.suites.iter().find(|suite| is_named(&suite.subject)).cloned();
-        gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(|| {
-            let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
-            let likeness = |subject: &&Adapter| (strsim::normalized_damerau_levenshtein(subject.name, &bare(&name)) * 1e6) as u32;
-            let nearest = self.subjects().max_by_key(likeness).map_or("", |subject| subject.name);
-            anyhow!("there is no subject `{name}`; did you mean `{nearest}`? `{} list` names them all", self.command)
-        })
+        gated.or_else(|| self.others.iter().copied().find(is_named).map(Suite::new)).ok_or_else(
+            || {
+                let name = plain(name.unwrap_or_default()).chars().take(80).collect::<String>();
+                let nearest = nearest(&name, self.subjects().map(|subject| subject.name));
+                let hint = nearest
+                    .map(|nearest| format!("did you mean `{nearest}`? "))
+                    .unwrap_or_default();
+                anyhow!(
+                    "there is no subject `{name}`; {hint}`{} list` names them all",
+                    self.command
+                )
+            },
+        )
     }
 
     /// The suite of the named subject, or all that the gate runs.
@@ -94,11 +100,8 @@ impl Workbench {
             ),
         };
         if let Some(original) = &cause.shrunk_from {
-            let _ = writeln!(
-                text,
-                "\n{}",
-                textwrap::fill(&format!("This was shrunk from: {original}"), 80)
-            );
+            text += "\n";
+            text += &paragraph(original, "This was shrunk from: ", "");
         }
         if cause.jobs.len() > 1 {
             let more = cause.jobs.len().saturating_sub(NAMED);
@@ -130,6 +133,19 @@ impl Workbench {
     }
 }
 
+/// A name, without the differences that do not matter in typing one.
+fn bare(name: &str) -> String {
+    name.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+/// The name that `typed` is likeliest to be a slip for, if it is much like any.
+fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = bare(typed).chars().take(80).collect();
+    let likeness = |name| (strsim::normalized_damerau_levenshtein(&bare(name), &typed), name);
+    let (likeness, name) = names.map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness > 0.6).then_some(name)
+}
+
 const FOLDER_VARIABLE: &str = "BAGCHECK_OUT";
 const DEFAULT_FOLDER: &str = "bagcheck-failures";
 
@@ -140,13 +156,7 @@ pub(crate) fn default_folder() -> PathBuf {
 
 /// Says what a subject is not checked for, if anything.
 pub(crate) fn skipped(suite: &Suite) -> String {
-    let lines = suite.skipped().into_iter().map(|line| {
-        textwrap::fill(
-            &line,
-            textwrap::Options::new(80).initial_indent("  ").subsequent_indent("    "),
-        ) + "\n"
-    });
-    let lines: String = lines.collect();
+    let lines = suite.skipped().iter().map(|line| paragraph(line, "  ", "    ")).join("");
     if lines.is_empty() {
         lines
     } else {

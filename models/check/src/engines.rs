@@ -9,6 +9,8 @@ mod shuttle;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -30,11 +32,10 @@ use crate::verdict::{Error, Report, Stop};
     Serialize,
     Deserialize,
     strum::Display,
-    strum::EnumString,
     clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(serialize_all = "lowercase")]
 pub enum Memory {
     /// Sequential consistency: each read sees the latest write.
     #[default]
@@ -63,8 +64,8 @@ pub enum Engine {
 }
 
 /// The name of an [`Engine`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, clap::ValueEnum)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum EngineKind {
     Explore,
@@ -115,8 +116,33 @@ impl Limits {
     }
 }
 
-/// A model that takes no step for this long is stuck where no engine can see.
-pub(crate) const UNRESPONSIVE: Duration = Duration::from_secs(20);
+/// Silence is counted in waits of this length and not by the clock, so that a process which was
+/// suspended does not find its model stuck when it resumes.
+const TICK: Duration = Duration::from_millis(1000 / TICKS_PER_SECOND as u64);
+const TICKS_PER_SECOND: u32 = 4;
+
+/// A model that takes no step for this many seconds is stuck where no engine can see.
+const UNRESPONSIVE: u32 = 20;
+
+/// Waits for the result of a run on another OS thread, for as long as that run takes steps.
+pub(crate) fn await_result<T>(
+    result: &Receiver<Result<T, Error>>,
+    limits: &Limits,
+) -> Result<T, Error> {
+    let mut quiet_ticks = 0;
+    while quiet_ticks < UNRESPONSIVE * TICKS_PER_SECOND {
+        let before = limits.progress.load(Relaxed);
+        match result.recv_timeout(TICK) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Timeout) if limits.progress.load(Relaxed) > before => {
+                quiet_ticks = 0
+            }
+            Err(RecvTimeoutError::Timeout) => quiet_ticks += 1,
+            Err(RecvTimeoutError::Disconnected) => panic!("an engine has crashed"),
+        }
+    }
+    Err(Error::Unresponsive(UNRESPONSIVE.into()))
+}
 
 impl Engine {
     /// The usual depth of this engine for a scenario of this many threads.
@@ -149,6 +175,9 @@ impl Engine {
             Self::Shuttle(scheduler) => self::shuttle::run(model, scheduler, limits),
             Self::Native { runs } => native::run(model, runs, limits),
         }?;
+        if report.verdict.is_green() && report.executions == 0 {
+            report.stop(Stop::Incomplete("nothing was run".into()))?;
+        }
         report.seconds = start.elapsed().as_secs_f64();
         Ok(report)
     }
