@@ -15,7 +15,7 @@ use crate::runner::{Failure, check, pinned, seeded};
 
 /// Two to six threads, of one to three rounds each.
 fn scenarios(subject: Adapter) -> impl Strategy<Value = Scenario> {
-    let rounds = Family::new(0, 1, subject.words).rounds;
+    let rounds = Family::new(0, 1, subject.words).scripts;
     let script = vec(select(rounds), 1..=3).prop_map(|rounds| rounds.concat());
     (0..=3u8, vec(script, 2..=6))
         .prop_map(|(entries, scripts)| Scenario { entries, scripts })

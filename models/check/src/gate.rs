@@ -113,6 +113,8 @@ pub struct Suite {
     engines: Vec<EngineKind>,
     /// The most threads in a generated scenario, and in a standard one, in the default profile.
     threads: (usize, usize),
+    /// Whether pairs of threads with two rounds each are generated too.
+    two_rounds: bool,
     /// The generated scenarios, if they are picked by hand.
     families: Option<Vec<PickedFamily>>,
 }
@@ -131,6 +133,7 @@ impl Suite {
             passed_over: Vec::new(),
             engines: vec![Explore, Loom, Shuttle, Native],
             threads: (2, 3),
+            two_rounds: false,
             families: None,
         }
     }
@@ -190,6 +193,12 @@ impl Suite {
     /// deep profile goes one further. A subject with few states can afford `(3, 4)`.
     pub fn threads(self, generated: usize, standard: usize) -> Self {
         Self { threads: (generated, standard), ..self }
+    }
+
+    /// Also exhausts every scenario in which two threads run up to two rounds each. Without this,
+    /// no generated scenario reaches a path that needs an earlier call, such as a per-thread cache.
+    pub fn two_rounds(self) -> Self {
+        Self { two_rounds: true, ..self }
     }
 
     /// Runs only on these engines.
@@ -313,7 +322,7 @@ impl Suite {
                 (sc, exhausts),
                 (weak, exhausts),
                 (loom(None), threads <= 2 && case.is_short()),
-                (shuttle(1_000), true),
+                (shuttle(2_000), true),
                 (Engine::Native { runs: 40 }, true),
             ],
             Profile::Deep => {
@@ -354,7 +363,15 @@ impl Suite {
             Profile::Loom | Profile::Shuttle => &[],
         };
         let starts_empty = self.subject.has(Word::Add) && self.subject.supply == Supply::Given;
-        let job = |(&size, entries)| self.family_job(size, entries);
-        sizes.iter().cartesian_product(u8::from(!starts_empty)..=2).map(job).collect()
+        let entries = u8::from(!starts_empty)..=2;
+        let once = sizes.iter().cartesian_product(entries.clone());
+        let once = once.map(|(&size, entries)| self.family_job(size, entries));
+        let memory = match profile {
+            Profile::Default => Some(Memory::Sc),
+            Profile::Deep => Some(Memory::Weak),
+            Profile::Loom | Profile::Shuttle => None,
+        };
+        let twice = memory.filter(|_| self.two_rounds).into_iter().cartesian_product(entries);
+        once.chain(twice.map(|(memory, entries)| self.two_rounds_job(memory, entries))).collect()
     }
 }

@@ -94,7 +94,7 @@ impl Plan {
     pub fn words(&self) -> Vec<Word> {
         match self {
             Self::One(scenario) => scenario.words().collect(),
-            Self::All(family) => family.rounds.iter().flatten().copied().unique().collect(),
+            Self::All(family) => family.scripts.iter().flatten().copied().unique().collect(),
         }
     }
 
@@ -102,7 +102,7 @@ impl Plan {
         match self {
             Self::One(scenario) => scenario.scripts.iter().map(|s| Menu::of(&[s])).collect(),
             Self::All(family) => {
-                let scripts = family.rounds.iter().map(Vec::as_slice).chain([&[][..]]);
+                let scripts = family.scripts.iter().map(Vec::as_slice).chain([&[][..]]);
                 vec![Menu::of(&scripts.collect_vec()); family.threads]
             }
         }
@@ -126,7 +126,7 @@ impl fmt::Display for Plan {
         match self {
             Self::One(scenario) => scenario.fmt(f),
             Self::All(family) => {
-                write!(f, "all {} scenarios of up to {} threads", family.size(), family.threads)
+                write!(f, "all {} scenarios of {}", family.size(), family.extent())
             }
         }
     }

@@ -207,6 +207,12 @@ pub trait Subject: Sized + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Why this scenario makes no sense for the pool, though it has the words, if it does not.
+    /// The scenario is then refused as a mistake, where it might have been blamed on the pool.
+    fn objection(scenario: &Scenario) -> Option<&'static str> {
+        None
+    }
+
     /// A word for a value of the atomic that traces call `object`, such as "free" for 1.
     fn describe(object: &str, value: u64) -> Option<String> {
         None
@@ -232,6 +238,7 @@ pub struct Adapter {
     /// See [`Subject::WITNESSES`].
     pub witnesses: Witnesses,
     pub(crate) describe: fn(&str, u64) -> Option<String>,
+    objection: fn(&Scenario) -> Option<&'static str>,
     main: fn(&harness::Cast, &Arc<dyn crate::model::Stage>),
 }
 
@@ -245,6 +252,7 @@ impl Adapter {
             supply: S::SUPPLY,
             witnesses: S::WITNESSES,
             describe: S::describe,
+            objection: S::objection,
             main: harness::main::<S>,
         }
     }
@@ -258,7 +266,8 @@ impl Adapter {
     pub fn scenario(&self, text: &str, entries: u8) -> Result<Scenario, ParseError> {
         let mut words = self.words.to_vec();
         words.extend(Some(Word::Elsewhere).filter(|&word| self.has(word)));
-        Scenario::parse(text, entries, &words)
+        let scenario = Scenario::parse(text, entries, &words)?;
+        (self.objection)(&scenario).map_or(Ok(scenario), |why| Err(ParseError::of_whole(text, why)))
     }
 
     /// The model in which this subject goes through `plan`. If `outcomes` is set, each execution

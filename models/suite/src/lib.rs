@@ -12,7 +12,7 @@ pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
 
 /// Everything that ships, with its scenarios.
 pub fn suites() -> Vec<Suite> {
-    let bag = Suite::new(BAG).native(NATIVE_BAG).threads(3, 4).scenario(
+    let bag = Suite::new(BAG).native(NATIVE_BAG).threads(3, 4).two_rounds().scenario(
         "stale_id_vs_reused_slot",
         1,
         "try_borrow remove add | reserve_first unreserve",

@@ -109,20 +109,18 @@ fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> Stri
         );
     }
 
-    let families = finished.iter().filter(|one| matches!(one.job.plan, Plan::All(_)));
-    let key = |job: &Job| (job.subject.name, job.engine.to_string(), job.plan.threads());
-    for ((subject, engine, threads), group) in
-        &families.sorted_by_key(|one| key(&one.job)).chunk_by(|one| key(&one.job))
+    let families = finished.iter().filter(|one| one.exit_code() == 0).filter_map(|one| {
+        let Job { subject, engine, plan: Plan::All(family), .. } = &one.job else { return None };
+        Some(((subject.name, engine.to_string(), family.extent()), family.size()))
+    });
+    for ((subject, engine, extent), scenarios) in
+        families.into_grouping_map().sum().into_iter().sorted()
     {
-        let exhausted =
-            group.filter(|one| one.exit_code() == 0).map(|one| one.job.plan.scenarios());
-        if let scenarios @ 1.. = exhausted.sum::<u64>() {
-            let (subject, scenarios) = (plain(subject), count(scenarios));
-            let _ = writeln!(
-                text,
-                "{subject}: {engine} exhausted {scenarios} generated scenarios of up to {threads} threads"
-            );
-        }
+        let (subject, scenarios) = (plain(subject), count(scenarios));
+        let _ = writeln!(
+            text,
+            "{subject}: {engine} exhausted {scenarios} generated scenarios of {extent}"
+        );
     }
     let verdicts = record.jobs.iter().map(|job| job.verdict).counts().into_iter().sorted().rev();
     let verdicts = verdicts.map(|(verdict, jobs)| format!("{jobs} {verdict}")).join(", ");

@@ -43,4 +43,11 @@ impl Suite {
         let family = Family::new(entries, threads, &self.words());
         self.job(&case, family, Engine::Explore(memory), Witnesses::of(&[Witness::Lent]))
     }
+
+    pub(super) fn two_rounds_job(&self, memory: Memory, entries: u8) -> Job {
+        let case = format!("all_of_2_threads_2_rounds_on_{entries}_entries");
+        let family = Family::new(entries, 2, &self.words()).twice();
+        let witnesses = self.standard_witnesses(Witnesses::of(&[Witness::Lent, Witness::Hinted]));
+        self.job(&case, family, Engine::Explore(memory), witnesses)
+    }
 }

@@ -23,19 +23,26 @@ pub struct Counterexample {
 }
 
 impl Counterexample {
-    /// The failure with the fewest switches in exactly this scenario, if it has one.
+    /// The failure with the fewest switches in exactly this scenario, if it has one. If that one
+    /// cannot be replayed, it is the first that the search meets.
     pub fn find(
         subject: &Adapter,
         scenario: &Scenario,
         memory: Memory,
         limits: &Limits,
     ) -> Option<Self> {
+        let model = subject.model(&scenario.clone().into(), false);
         let mut limits = Limits { workers: 1, ..limits.clone() };
-        limits.tuning.shorten = true;
-        let report = Engine::Explore(memory)
-            .run(&subject.model(&scenario.clone().into(), false), &limits)
-            .ok()?;
-        Self::of(subject, scenario, memory, &limits, &report)
+        // The shortest may leave its race to the teardown, whose schedule a replay does not keep.
+        for shorten in [true, false] {
+            limits.tuning.shorten = shorten;
+            let report = Engine::Explore(memory).run(&model, &limits).ok()?;
+            let found = Self::of(subject, scenario, memory, &limits, &report);
+            if found.is_some() || report.violation.is_none() {
+                return found;
+            }
+        }
+        None
     }
 
     fn of(

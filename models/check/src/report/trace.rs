@@ -76,6 +76,8 @@ struct Narrator<'a> {
     wrote: HashMap<u32, Value>,
     /// The row of each operation of the race.
     rows: HashMap<u32, usize>,
+    /// Threads whose last operation began a drop, which their next one finishes.
+    dropping: HashSet<ThreadNo>,
 }
 
 impl Trace {
@@ -99,8 +101,8 @@ impl Trace {
         written: HashSet<Name>,
     ) -> Self {
         let objects = Objects::new(subject, records);
-        let (initial, wrote, rows) = Default::default();
-        let mut narrator = Narrator { objects: &objects, written, initial, wrote, rows };
+        let (initial, wrote, rows, dropping) = Default::default();
+        let mut narrator = Narrator { objects: &objects, written, initial, wrote, rows, dropping };
         let (mut trace, mut board) = (Self::default(), Board::default());
         let (mut has_begun, mut racers) = (false, Vec::new());
         for record in records {
@@ -114,7 +116,12 @@ impl Trace {
             {
                 racers.extend(record.seen.map(|seen| seen.value.refs.get(0).0));
             }
-            let Some((kind, text)) = narrator.tell(record).filter(|_| has_begun) else { continue };
+            let told = narrator.tell(record);
+            match record.step.op {
+                Op::Report(Event::Drop(_)) => narrator.dropping.insert(record.thread),
+                _ => narrator.dropping.remove(&record.thread),
+            };
+            let Some((kind, text)) = told.filter(|_| has_begun) else { continue };
             // After the race, only the calls are of interest.
             if kind != RowKind::Step || record.operation > 0 {
                 let (note, place) =
@@ -217,7 +224,7 @@ impl Narrator<'_> {
             Op::Report(Event::Connect) => "begins to connect".into(),
             Op::Report(Event::Fault) => "the driver fails".into(),
             Op::Report(Event::Hang) => "the connect hangs".into(),
-            Op::Report(Event::Drop(entry)) => format!("drops {entry}"),
+            Op::Report(Event::Drop(entry)) => format!("begins to drop {entry}"),
             Op::Create { kind: Kind::Payload, .. } => format!("makes {name}"),
             Op::Create { kind: Kind::Cell, .. } => format!("initialises {name}"),
             Op::Atomic { object, op, .. } => self.atomic(record, object, op),
@@ -230,7 +237,8 @@ impl Narrator<'_> {
             Op::Unlock { .. } => format!("unlocks {name}"),
             Op::Read(_) => format!("reads {name}"),
             Op::Write { contents: None, .. } if kind == Some(Kind::Payload) => {
-                format!("uses {name}")
+                let is_its_drop = self.dropping.contains(&record.thread);
+                format!("{} {name}", if is_its_drop { "finishes dropping" } else { "uses" })
             }
             Op::Write { contents, .. } if contents.is_none() || record.seen.is_none() => {
                 format!("writes {name}")

@@ -1,10 +1,10 @@
-//! Generated scenarios: every way to give each of a few threads one round.
+//! Generated scenarios: every way to give each of a few threads a round, or two.
 
 use itertools::Itertools;
 
 use super::{Effect, Scenario, Script, Word};
 
-/// Every scenario in which up to `threads` threads each run one of `rounds`.
+/// Every scenario in which up to `threads` threads each run one of `scripts`.
 ///
 /// `explore` covers a family in one search, in which each thread picks its words as it goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +14,9 @@ pub struct Family {
     /// The most threads.
     pub threads: usize,
     /// The scripts to choose from.
-    pub rounds: Vec<Script>,
+    pub scripts: Vec<Script>,
+    /// The most rounds in a script.
+    pub rounds: usize,
 }
 
 impl Family {
@@ -33,19 +35,35 @@ impl Family {
         let rounds = (singles.filter(|&word| word != Word::Elsewhere).map(|word| vec![word]))
             .chain(pairs.map(Vec::from))
             .chain(replace.iter().all(|word| words.contains(word)).then(|| replace.into()));
-        Self { entries, threads, rounds: rounds.sorted().dedup().collect() }
+        Self { entries, threads, scripts: rounds.sorted().dedup().collect(), rounds: 1 }
+    }
+
+    /// The family in which a thread may go on to any second script. Only then does it come to a
+    /// call with a past, such as hints from its last requite or an entry that it still holds.
+    pub fn twice(self) -> Self {
+        let both = self.scripts.iter().cartesian_product(&self.scripts);
+        let both = both.map(|(first, second)| [&first[..], second].concat());
+        let scripts = both.chain(self.scripts.clone()).sorted().dedup().collect();
+        Self { scripts, rounds: 2 * self.rounds, ..self }
+    }
+
+    /// Its bounds, in words.
+    pub(crate) fn extent(&self) -> String {
+        let rounds =
+            if self.rounds > 1 { format!(" and {} rounds", self.rounds) } else { "".into() };
+        format!("up to {} threads{rounds}", self.threads)
     }
 
     /// How many scenarios it has, counting once those that differ only in the order of threads.
     pub fn size(&self) -> u64 {
-        let rounds = self.rounds.len() as u64;
-        // The multisets of exactly `threads` rounds, where a round may be empty, less the empty one.
-        (1..=self.threads as u64).fold(1, |count, k| count * (rounds + k) / k) - 1
+        let scripts = self.scripts.len() as u64;
+        // The multisets of exactly `threads` scripts, where one may be empty, less the empty one.
+        (1..=self.threads as u64).fold(1, |count, k| count * (scripts + k) / k) - 1
     }
 
     /// Those scenarios, smallest first.
     pub fn members(&self) -> impl Iterator<Item = Scenario> {
-        let of_size = |threads| self.rounds.iter().cloned().combinations_with_replacement(threads);
+        let of_size = |threads| self.scripts.iter().cloned().combinations_with_replacement(threads);
         (1..=self.threads)
             .flat_map(of_size)
             .map(|scripts| Scenario { entries: self.entries, scripts })

@@ -17,6 +17,12 @@ pub struct ParseError {
     message: String,
 }
 
+impl ParseError {
+    pub(crate) fn of_whole(text: &str, message: &str) -> Self {
+        Self { text: text.into(), span: 0..text.len(), message: message.into() }
+    }
+}
+
 impl std::error::Error for ParseError {}
 
 impl fmt::Display for ParseError {

@@ -66,6 +66,9 @@ fn bad_input_is_explained_and_exits_2() {
     for (line, saying) in [
         ("run 'borrow requit'", "did you mean `requite`?\n  borrow requit\n         ^^^^^^"),
         ("run '9x borrow'", "at most 8 threads"),
+        ("run --subject pool --entries 1 'borrow | shrink'", "`shrink` needs at least 2 entries"),
+        ("run --subject pool --entries 2 'grow | shrink'", "only one thread may grow or shrink"),
+        ("run --subject pool 'suspend | resume'", "only one thread may suspend or resume"),
         ("run --entries 17 borrow", "17 is not in"),
         ("run --subject bga borrow", "did you mean `bag`?"),
         ("run --subject zzz borrow", "there is no subject `zzz`; `"),

@@ -98,9 +98,7 @@ impl Check {
 
     /// A way in which its scenario fails, if it does. It is the shortest, where that can be found.
     pub fn counterexample(&self, limits: &Limits) -> Option<Counterexample> {
-        let (scenario, job) = (self.scenario().ok()?, self.job().ok()?);
-        Counterexample::find(&self.subject, &scenario, self.memory, limits)
-            .or_else(|| Counterexample::explain(&job, &job.run(limits).ok()?, limits))
+        Counterexample::find(&self.subject, &self.scenario().ok()?, self.memory, limits)
     }
 
     fn run(&self, limits: &Limits) -> Result<(), Miss> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bagcheck::{Effect, Extra, Fault, Word};
+use bagcheck::{Effect, Extra, Fault, Scenario, Word};
 
 /// How a pool is set up, and how its driver may fail.
 pub(super) trait Variant: Send + Sync + 'static {
@@ -35,6 +35,11 @@ macro_rules! extra {
     };
 }
 
+const GROW: Word = extra!("grow", None);
+const SHRINK: Word = extra!("shrink", None);
+const SUSPEND: Word = extra!("suspend", None);
+const RESUME: Word = extra!("resume", None);
+
 /// The words that only a timed set-up has come last.
 const WORDS: &[Word] = &[
     Word::Borrow,
@@ -43,10 +48,10 @@ const WORDS: &[Word] = &[
     Word::Remove,
     Word::Close,
     Word::Evict,
-    extra!("grow", None),
-    extra!("shrink", None),
-    extra!("suspend", None),
-    extra!("resume", None),
+    GROW,
+    SHRINK,
+    SUSPEND,
+    RESUME,
     extra!("panic", GivesUp),
     extra!("pass_bypass", None),
     extra!("pass_period", None),
@@ -54,6 +59,22 @@ const WORDS: &[Word] = &[
     extra!("pass_idle_timeout", None),
     extra!("pass_lifetime", None),
 ];
+
+/// The adapter tells the monitor of each resize and suspension, and cannot order two that race.
+fn objection(scenario: &Scenario) -> Option<&'static str> {
+    let threads_with = |words: &[Word]| {
+        scenario.scripts.iter().filter(|script| words.iter().any(|w| script.contains(w))).count()
+    };
+    if scenario.entries < 2 && threads_with(&[SHRINK]) > 0 {
+        Some("`shrink` needs at least 2 entries, since a pool cannot have a limit of 0")
+    } else if threads_with(&[GROW, SHRINK]) > 1 {
+        Some("only one thread may grow or shrink the pool")
+    } else if threads_with(&[SUSPEND, RESUME]) > 1 {
+        Some("only one thread may suspend or resume the pool")
+    } else {
+        None
+    }
+}
 
 macro_rules! adapter {
     ($module:ident, $build:ident, rest_is_exact: $rest_is_exact:literal) => {
@@ -230,6 +251,10 @@ macro_rules! adapter {
                         _ => unreachable!("`{name}` is not in WORDS"),
                     }
                     None
+                }
+
+                fn objection(scenario: &Scenario) -> Option<&'static str> {
+                    objection(scenario)
                 }
 
                 fn invariant(&self, held: usize) -> Result<(), String> {
