@@ -29,9 +29,9 @@ pub struct ConcurrentBag<T> {
 pub struct Counts {
     /// Entries that anyone may take.
     pub free: usize,
-    /// Entries that are lent, on their way to a waiter, or still being added.
+    /// Entries that are lent, or on their way to a waiter.
     pub in_use: usize,
-    /// Entries set aside for housekeeping.
+    /// Entries set aside for housekeeping, or still being added.
     pub reserved: usize,
     /// Queued borrowers that no entry has been offered to.
     pub waiting: usize,

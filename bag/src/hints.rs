@@ -7,7 +7,7 @@
 //!
 //! A new slot is linked to the next one, so a new bag is one long trail, which adds follow too.
 //!
-//! A trail can go cold, or belong to another bag, since all bags share a thread's hints. The thread
+//! A trail can go cold, or belong to another bag, since all bags share a thread's hints. A borrow
 //! then starts a new one, and keeps the heads of the last few in case it comes back.
 //!
 //! Heads and links are only guesses. They own nothing, so another thread can steal the entry, and a

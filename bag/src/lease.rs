@@ -53,7 +53,7 @@ impl<'a, T> Lease<'a, T> {
         self.into_parts().0
     }
 
-    /// Gives the entry back. Never spins, and with nobody waiting takes no lock.
+    /// Gives the entry back. Never waits for a waiter to run, and with nobody waiting takes no lock.
     #[inline]
     pub fn requite(lease: Self) {
         drop(lease);

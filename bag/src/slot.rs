@@ -28,7 +28,7 @@ pub(crate) struct Slot<T> {
     value: UnsafeCell<Option<T>>,
 }
 
-// SAFETY: only the slot's one claim reaches the value, so as with a mutex, sharing the slot moves
+// SAFETY: only the slot's one holder reaches the value, so as with a mutex, sharing the slot moves
 // the value between threads and never shares it.
 unsafe impl<T: Send> Sync for Slot<T> {}
 
@@ -49,7 +49,7 @@ pub(crate) struct Vacancy<'a, T>(Claim<'a, T>);
 impl<T> Slot<T> {
     /// A vacant slot. Each `bag` and `index` must be used only once.
     pub(crate) fn new(bag: BagId, index: Index) -> Self {
-        let word = AtomicU64::new(Word::vacant(Generation::FIRST).0);
+        let word = AtomicU64::new(Word::VACANT.0);
         let link = AtomicU32::new(index.0 + 1);
         Self { word, link, bag, index, value: UnsafeCell::new(None) }
     }
@@ -77,11 +77,15 @@ impl<T> Slot<T> {
         Some((self.id(word.generation()), word.state()?))
     }
 
+    #[inline]
+    pub(crate) fn is_vacant(&self) -> bool {
+        self.peek().is_none()
+    }
+
     /// Takes whichever entry is here, if it is free.
     #[inline]
     pub(crate) fn claim_any(&self) -> Option<Claim<'_, T>> {
-        let free = Word::new(Generation::FIRST, EntryState::Free);
-        self.claim_if(Word::STATE_BITS, free, EntryState::InUse)
+        self.claim_if(Word::STATE_BITS, Word::FREE, EntryState::InUse)
     }
 
     /// Takes the entry of this generation, if it is still here and free.
@@ -93,11 +97,10 @@ impl<T> Slot<T> {
     /// Takes the slot for a new entry, if it is vacant.
     #[inline]
     pub(crate) fn occupy(&self) -> Option<Vacancy<'_, T>> {
-        let vacant = Word::vacant(Generation::FIRST);
-        self.claim_if(Word::STATE_BITS, vacant, EntryState::InUse).map(Vacancy)
+        self.claim_if(Word::STATE_BITS, Word::VACANT, EntryState::Reserved).map(Vacancy)
     }
 
-    /// The one compare-and-swap. It compares, and changes, only the bits in `mask`.
+    /// The one compare-and-swap. It compares only the bits in `mask`: the state, or the generation too.
     #[inline]
     fn claim_if(&self, mask: u64, from: Word, to: EntryState) -> Option<Claim<'_, T>> {
         // Acquire: receives the slot from the Release in `Claim::free` or `Claim::empty`.
@@ -189,7 +192,7 @@ impl<'a, T> Claim<'a, T> {
         self.slot.word.store(Word::new(self.generation, EntryState::Free).0, Release);
     }
 
-    /// Lists the entry as in use, though it may have been reserved.
+    /// Lists the entry as in use, though it may have been reserved or only just added.
     pub(crate) fn mark_in_use(&self) {
         // Relaxed: only listings read this, and nobody can claim the entry from it.
         self.slot.word.store(Word::new(self.generation, EntryState::InUse).0, Relaxed);

@@ -15,13 +15,15 @@ use crate::state::{BagId, EntryState, Index, Place};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{self, AtomicU32, Locked};
 
-/// The bag grows unless more than one slot in this many is vacant.
+/// A bag that has this slot is large.
+const LARGE: Index = Index(1024);
+
+/// A round of the hand is worth making if more than one slot in this many is vacant.
 const SLOTS_PER_VACANCY: u32 = 16;
 
 pub(crate) struct Slots<T> {
     segments: Segments<T>,
-    /// Where a scan starts. From zero, or from a hint that another bag may have left, draining the
-    /// bag would be quadratic. Relaxed, since any slot will do.
+    /// Where a scan of a large bag starts. Relaxed, since any slot will do.
     last_found: CachePadded<AtomicU32>,
     /// Like `last_found`, it is padded to keep it away from what every borrow reads.
     hand: CachePadded<Locked<Index>>,
@@ -67,13 +69,20 @@ impl<T> Slots<T> {
     /// Tries each slot once, and takes the first free entry, whichever thread used it last.
     #[inline]
     pub(crate) fn scan(&self) -> Option<Claim<'_, T>> {
-        let start = Index(self.last_found.load(Relaxed));
-        let before = || self.iter().take(start.0 as usize).find_map(Slot::claim_any);
-        let claim = self.segments.onward_from(start).find_map(Slot::claim_any).or_else(before)?;
-        if claim.slot().index() != start {
-            self.last_found.store(claim.slot().index().0, Relaxed);
+        // The hint keeps borrowers to a few entries, so that a pool's others can go idle. But it may
+        // be another bag's, or none, and draining a large bag would then be quadratic.
+        if self.segments.get(LARGE).is_none() {
+            return self.scan_from(hints::head());
         }
+        let claim = self.scan_from(Index(self.last_found.load(Relaxed)))?;
+        self.last_found.store(claim.slot().index().0, Relaxed);
         Some(claim)
+    }
+
+    #[inline]
+    fn scan_from(&self, start: Index) -> Option<Claim<'_, T>> {
+        let before = || self.iter().take(start.0 as usize).find_map(Slot::claim_any);
+        self.segments.onward_from(start).find_map(Slot::claim_any).or_else(before)
     }
 
     /// Takes one particular entry, if it is still there and free.
@@ -114,9 +123,9 @@ impl<T> Slots<T> {
 
     /// Grows the bag if it is nearly full, and returns where the hand goes on from.
     fn end_round(&self) -> Index {
-        let (len, vacant) = self.iter().fold((0, 0), |(len, vacant), slot| {
-            (len + 1, vacant + u32::from(slot.peek().is_none()))
-        });
+        let (len, vacant) = self
+            .iter()
+            .fold((0, 0), |(len, vacant), slot| (len + 1, vacant + u32::from(slot.is_vacant())));
         if vacant > len / SLOTS_PER_VACANCY {
             return Index(0);
         }

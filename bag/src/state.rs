@@ -9,6 +9,8 @@
 //!     '-------------------------------------------'
 //! ```
 //!
+//! An add passes through reserved, while it writes the value.
+//!
 //! A slot keeps its state and its generation in one word. Removal starts the next generation, so
 //! one compare-and-swap can ask "is it free, and still the entry that I mean?".
 
@@ -19,9 +21,9 @@ use std::fmt;
 pub enum EntryState {
     /// Anyone may borrow or reserve it.
     Free = 1,
-    /// It is lent, on its way to a waiter, or still being added.
+    /// It is lent, or on its way to a waiter.
     InUse = 2,
-    /// It is set aside for housekeeping.
+    /// It is set aside for housekeeping, or still being added.
     Reserved = 3,
 }
 
@@ -63,7 +65,6 @@ pub(crate) struct Index(pub(crate) u32);
 pub(crate) struct Generation(u64);
 
 impl Generation {
-    pub(crate) const FIRST: Self = Self(0);
     const STEP: u64 = Word::STATE_BITS + 1;
 
     pub(crate) fn next(self) -> Self {
@@ -84,6 +85,9 @@ pub(crate) struct Word(pub(crate) u64);
 
 impl Word {
     pub(crate) const STATE_BITS: u64 = 0b11;
+    /// A state alone, which is also that state in the first generation.
+    pub(crate) const VACANT: Self = Self(0);
+    pub(crate) const FREE: Self = Self(EntryState::Free as u64);
 
     #[inline]
     pub(crate) fn new(generation: Generation, state: EntryState) -> Self {

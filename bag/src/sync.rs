@@ -1,5 +1,8 @@
 //! Everything that the bag shares between threads comes from here: std in production, and
 //! bagcheck-sync under a model checker. No other file knows the difference.
+//!
+//! The checker tells states apart by hashing what a lock guards and what leaves it. That is why so
+//! many of the bag's private types are `Hash`.
 
 pub(crate) use std::sync::atomic::Ordering;
 

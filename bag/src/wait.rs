@@ -21,6 +21,9 @@ type Borrowed<'a, T> = Result<Lease<'a, T>, BorrowError>;
 ///
 /// It is cancel-safe: dropping it gives up its place in the queue and passes on any entry that was
 /// on its way.
+///
+/// If waking a task drops it, as when its executor is gone, that passing on recurses once for each
+/// such waiter. Close the bag first if there may be tens of thousands.
 #[must_use = "a borrow does nothing until it is awaited"]
 pub struct Borrow<'a, T> {
     bag: &'a ConcurrentBag<T>,

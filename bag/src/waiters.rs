@@ -18,7 +18,7 @@
 //!
 //! - before that scan, which would have taken it or another, so that nobody queued; or
 //! - by a giver that sees the signal. That giver takes it back to serve the queue, or freed it as
-//!   an invitation, and then the invited waiter takes it or passes it on.
+//!   an invitation, and then the invited waiter takes it, passes it on, or finds it taken.
 //!
 //! So those who queue behind the first need neither a fence nor a scan.
 //!
@@ -98,7 +98,7 @@ impl Waiters {
     /// Queues a new waiter, unless it finds an entry after all.
     pub(crate) fn join<T>(&self, waker: &Waker, service: Service, slots: &Slots<T>) -> Turn {
         let waiter = Waiter { wakeup: Wakeup(waker.clone()), service };
-        let (turn, _unused) = self.queue.with_given(waiter, |queue, waiter| {
+        let (turn, _dropped_after_unlock) = self.queue.with_given(waiter, |queue, waiter| {
             if self.is_closed() {
                 return (Turn::Closed, Some(waiter.wakeup));
             }
@@ -113,12 +113,11 @@ impl Waiters {
     /// The entry is freed under the lock, so a waiter that comes later sees it without a fence.
     pub(crate) fn serve<T>(&self, claim: Claim<'_, T>) -> Option<Wakeup> {
         self.queue.with_given(claim, |queue, claim| {
-            let oldest = queue.waiting.oldest();
-            let Some((ticket, waiter)) = oldest.and_then(|t| Some((t, self.dequeue(queue, t)?)))
-            else {
+            let Some(ticket) = queue.waiting.oldest() else {
                 claim.free();
                 return None;
             };
+            let waiter = self.dequeue(queue, ticket).expect("the oldest ticket is in the line");
             let gift = match waiter.service {
                 Service::Invitation => {
                     let place = claim.id().place;
@@ -137,7 +136,7 @@ impl Waiters {
 
     /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Queued`.
     pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Turn {
-        let (turn, _unused) = self.queue.with(|queue| {
+        let (turn, _dropped_after_unlock) = self.queue.with(|queue| {
             if let Some(waiter) = queue.waiting.get_mut(ticket) {
                 let outdated = !waiter.wakeup.0.will_wake(waker);
                 let replace = || std::mem::replace(&mut waiter.wakeup, Wakeup(waker.clone()));

@@ -48,6 +48,8 @@ impl<T> Locked<T> {
                 return guard;
             }
         }
+        // `try_lock` also fails on poison, so one panic would slow every later call.
+        self.0.clear_poison();
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -77,5 +79,18 @@ pub(crate) struct Wakeup(pub(crate) Waker);
 impl Hash for Wakeup {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.data().hash(state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Locked;
+
+    #[test]
+    fn a_panic_leaves_the_lock_usable_by_the_quick_path() {
+        let locked = Locked::new(1);
+        assert!(std::panic::catch_unwind(|| locked.with(|_| panic!("on purpose"))).is_err());
+        assert_eq!(locked.with(|value| *value), 1);
+        assert!(locked.0.try_lock().is_ok());
     }
 }

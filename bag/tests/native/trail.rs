@@ -32,10 +32,22 @@ fn a_visit_to_another_bag_does_not_lose_the_trail() {
     }
 }
 
-/// Otherwise draining a bag would be quadratic for a thread whose hints keep going elsewhere.
+/// Otherwise a pool's spare connections would never go idle.
 #[test]
-fn a_scan_starts_where_the_last_one_ended_whatever_the_hints() {
-    let bag = bag_of(0..1000);
+fn new_threads_with_overlapping_loans_keep_to_a_few_entries() {
+    let bag = bag_of(0..1024);
+    let mut _previous = None;
+    for _ in 0..20 {
+        let lease = on_a_new_thread(|| bag.try_borrow().unwrap());
+        assert!(*lease < 2, "{lease:?}");
+        _previous = Some(lease);
+    }
+}
+
+/// Otherwise draining it would be quadratic for a thread whose hints keep going elsewhere.
+#[test]
+fn a_scan_of_a_large_bag_starts_where_the_last_one_ended() {
+    let bag = bag_of(0..1025);
     let mut held = drain(&bag);
     let scan = || on_a_new_thread(|| bag.try_borrow().unwrap());
     held.retain(|lease| **lease != 500);

@@ -144,3 +144,12 @@ fn a_familys_size_is_its_number_of_distinct_members() {
         assert_eq!(distinct.count() as u64, Plan::from(family.clone()).scenarios(), "{family:?}");
     }
 }
+
+#[test]
+fn a_family_of_two_rounds_has_each_round_and_each_pair_of_them() {
+    let family = Family::new(1, 1, &[Borrow, Requite]).twice();
+    let scripts = family.members().map(|member| member.to_string()).sorted().join(", ");
+    let expected = "borrow, borrow borrow, borrow borrow requite, borrow requite, \
+                    borrow requite borrow, borrow requite borrow requite";
+    assert_eq!(scripts, expected);
+}

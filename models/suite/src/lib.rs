@@ -6,9 +6,20 @@ mod bag;
 mod pool;
 
 use bagcheck::Witness::{Lent, Served, StaleId};
-use bagcheck::{EngineKind, Suite};
+use bagcheck::gate::Runs;
+use bagcheck::{Engine, EngineKind, Memory, Profile, Scheduler, Suite};
 
 pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
+
+/// For two threads with so many steps that loom, with no bound, takes minutes.
+const LONG: Runs = &[
+    (Profile::Default, Engine::Explore(Memory::Sc)),
+    (Profile::Default, Engine::Explore(Memory::Weak)),
+    (Profile::Default, Engine::Shuttle(Scheduler::RandomAndPct { runs: 2_000 })),
+    (Profile::Default, Engine::Native { runs: 40 }),
+    (Profile::Loom, Engine::Loom { bound: Some(3) }),
+    (Profile::Shuttle, Engine::Shuttle(Scheduler::RandomAndPct { runs: 10_000 })),
+];
 
 /// Everything that ships, with its scenarios.
 pub fn suites() -> Vec<Suite> {
@@ -18,15 +29,13 @@ pub fn suites() -> Vec<Suite> {
         "try_borrow remove add | reserve_first unreserve",
         &[StaleId],
     );
-    // A generated thread adds only once, so it never finds a vacancy on its own trail.
-    let bag = bag
-        .scenario("own_vacancy_vs_another_add", 1, "try_borrow remove add | add add", &[Lent])
-        .scenario(
-            "adds_vs_waiter_that_removes",
-            1,
-            "add add add | borrow borrow remove add",
-            &[Served],
-        );
+    let adding = [
+        ("own_vacancy_vs_another_add", "try_borrow remove add | add add", Lent),
+        ("adds_vs_waiter_that_removes", "add add add | borrow borrow remove add", Served),
+    ];
+    let bag = adding
+        .into_iter()
+        .fold(bag, |bag, (name, text, witness)| bag.scenario_on(LONG, name, 1, text, &[witness]));
     let asymmetric = Suite::new(ASYMMETRIC_BAG).engines(&[EngineKind::Explore]).scenario(
         "calm_returns_and_ends_again",
         1,
