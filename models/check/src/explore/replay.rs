@@ -89,7 +89,8 @@ impl Recorder {
         let turn = turns.last_mut().expect("there is a turn");
         turn.operations += 1;
         let noted = std::mem::replace(&mut self.choices_noted, chosen.made);
-        turn.choices.extend(&chosen.choices[usize::from(noted)..usize::from(chosen.made)]);
+        // The steps that wind a run down do not reset `choices_noted`, and nobody keeps their turns.
+        turn.choices.extend(chosen.choices[..chosen.made.into()].iter().skip(noted.into()));
     }
 }
 

@@ -66,6 +66,24 @@ fn code_or_a_file_that_no_longer_matches_is_said_so() {
     Desk::new().line("replay no-such-file.json").ends(2, "no-such-file.json: ");
 }
 
+/// A schedule stops short when the code has gained steps since it was saved.
+#[test]
+fn a_schedule_that_stops_short_is_run_on_to_a_verdict() {
+    use bagcheck::report::{Replayed, Saved};
+    let desk = Desk::new();
+    desk.line("run --subject missing-fence --memory weak '2x borrow requite'").ends(1, "");
+    let mut saved = Saved::read(&desk.saved("json")).unwrap();
+    let subjects = bagcheck_gallery::subjects();
+    let subject = subjects.iter().find(|subject| subject.name == saved.subject).unwrap();
+    let mut mismatches = 0;
+    while let Some(mut last) = saved.schedule.0.pop() {
+        last.operations -= 1;
+        saved.schedule.0.extend((last.operations > 0).then_some(last));
+        mismatches += u32::from(matches!(saved.replay(subject).unwrap(), Replayed::Mismatch(_)));
+    }
+    assert!(mismatches > 0);
+}
+
 #[test]
 fn a_spin_of_a_thread_that_does_not_exist_is_a_mismatch() {
     let desk = Desk::new();
