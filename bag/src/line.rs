@@ -111,6 +111,17 @@ mod tests {
 
     use super::{Line, Ticket};
 
+    /// Closing them sooner would make a run of cancellations quadratic.
+    #[test]
+    fn gaps_are_closed_only_when_they_are_the_majority() {
+        let mut line = Line::default();
+        (0..100).for_each(|number| line.insert(Ticket(number), ()));
+        (1..=50).for_each(|number| _ = line.remove(Ticket(number)));
+        assert_eq!(line.cells.len(), 100);
+        line.remove(Ticket(51));
+        assert_eq!(line.cells.len(), 49);
+    }
+
     /// Each step adds a ticket that is absent, or removes one that is present.
     #[test]
     fn every_short_history_agrees_with_a_sorted_map() {

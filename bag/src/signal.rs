@@ -74,7 +74,7 @@ impl Signal {
         // SeqCst: pairs with the fence in `raise`.
         fence(SeqCst);
         let raised = self.seems_raised();
-        if ASYMMETRIC && !raised && asymmetric::calm_is_due() {
+        if ASYMMETRIC && !raised && asymmetric::calm_is_due() && can_be_calm() {
             self.0.set_bits(u64::MAX, LOWERED, CALM, Relaxed);
         }
         raised

@@ -26,7 +26,7 @@ struct Options {
     #[arg(short, long, value_delimiter = ',')]
     peers: Vec<String>,
     /// Timed rounds for each contender, after one to warm up
-    #[arg(long, default_value = "5")]
+    #[arg(long, default_value = "9")]
     rounds: NonZeroUsize,
     /// The length of a round. One that times waits is four times as long
     #[arg(long, default_value = "80")]

@@ -50,5 +50,5 @@ pub(crate) fn calm_is_due() -> bool {
     const PATIENCE: u32 = 16_384;
     thread_local!(static FENCED: Cell<u32> = const { Cell::new(0) });
     FENCED.set((FENCED.get() + 1) % PATIENCE);
-    FENCED.get() == 0 && available()
+    FENCED.get() == 0
 }
