@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use bagcheck::Memory::{Sc, Weak};
-use bagcheck::{Engine, Family, Limits, Memory, Plan, Profile, Report, Word};
+use bagcheck::{Engine, Limits, Memory, Plan, Profile, Report};
 use bagcheck_modelled::ConcurrentBag;
 use bagcheck_suite::BAG;
 
@@ -20,17 +20,23 @@ fn main() {
     let one = |entries, text| Plan::from(BAG.scenario(text, entries).expect("a valid scenario"));
     if std::env::args().any(|argument| argument == "frontier") {
         return reach(&[
-            (one(1, "6x borrow requite"), Sc),
-            (one(1, "7x borrow requite"), Sc),
             (one(1, "8x borrow requite"), Sc),
-            (one(2, "6x borrow requite"), Sc),
+            (one(2, "7x borrow requite"), Sc),
+            (one(2, "8x borrow requite"), Sc),
             (one(1, "5x borrow requite"), Weak),
+            (one(1, "6x borrow requite"), Weak),
         ]);
     }
     beside_the_others();
     reach(&[
-        (Family::new(2, 4, &Word::BAG).into(), Sc),
-        (one(1, "3x borrow requite borrow requite"), Sc),
+        (one(2, "4x borrow_cancel requite"), Sc),
+        (
+            one(
+                2,
+                "borrow_cancel requite | borrow_timeout requite | borrow remove | reserve remove add",
+            ),
+            Sc,
+        ),
         (one(2, "3x borrow requite borrow requite"), Sc),
         (one(2, "3x borrow_cancel requite borrow_timeout requite"), Sc),
         (one(2, "5x borrow requite"), Sc),
@@ -49,10 +55,8 @@ fn reach(plans: &[(Plan, Memory)]) {
     );
     for (plan, memory) in plans {
         let Report { verdict, states, seconds, .. } = explore(plan, *memory);
-        println!(
-            "| `{plan}` | {} | {memory} | {verdict} | {states} | {seconds:.2} s |",
-            plan.entries()
-        );
+        let (text, entries) = (plan.to_string().replace('|', "\\|"), plan.entries());
+        println!("| `{text}` | {entries} | {memory} | {verdict} | {states} | {seconds:.2} s |");
     }
 }
 
