@@ -64,6 +64,7 @@ mod spare;
 mod telemetry;
 #[cfg(test)]
 #[cfg(not(any(loom, shuttle)))]
+#[path = "tests/thread_famine.rs"]
 pub(crate) mod thread_famine;
 mod time;
 
