@@ -23,19 +23,24 @@ const LONG: Runs = &[
 
 /// Everything that ships, with its scenarios.
 pub fn suites() -> Vec<Suite> {
-    let bag = Suite::new(BAG).native(NATIVE_BAG).threads(3, 4).two_rounds().scenario(
-        "stale_id_vs_reused_slot",
-        1,
-        "try_borrow remove add | reserve_first unreserve",
-        &[StaleId],
-    );
-    let adding = [
-        ("own_vacancy_vs_another_add", "try_borrow remove add | add add", Lent),
-        ("adds_vs_waiter_that_removes", "add add add | borrow borrow remove add", Served),
-    ];
-    let bag = adding
-        .into_iter()
-        .fold(bag, |bag, (name, text, witness)| bag.scenario_on(LONG, name, 1, text, &[witness]));
+    let bag = Suite::new(BAG)
+        .native(NATIVE_BAG)
+        .threads(3, 4)
+        .two_rounds()
+        .scenario(
+            "stale_id_vs_reused_slot",
+            1,
+            "try_borrow remove add | reserve_first unreserve",
+            &[StaleId],
+        )
+        .scenario("own_vacancy_vs_another_add", 1, "try_borrow remove add | add add", &[Lent])
+        .scenario_on(
+            LONG,
+            "adds_vs_waiter_that_removes",
+            1,
+            "add add add | borrow borrow remove add",
+            &[Served],
+        );
     let asymmetric = Suite::new(ASYMMETRIC_BAG).engines(&[EngineKind::Explore]).scenario(
         "calm_returns_and_ends_again",
         1,
