@@ -1,136 +1,229 @@
 //! Stands in for `std::sync::Arc`.
 //!
-//! Which thread drops the value last is shared state, so the engine has to see the count. A std
-//! `Arc` underneath owns the memory, and its count moves straight after the visible one.
+//! Which thread drops the value last is shared state, so the engine has to see the [`counts`]. The
+//! [`block`] of memory has real counts of its own, which move straight after the visible ones.
 
-use std::fmt;
-use std::hash::{Hash, Hasher};
+#[allow(unsafe_code)]
+mod block;
+mod convert;
+mod counts;
+mod forward;
+#[allow(unsafe_code)]
+mod raw;
+mod weak;
+
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::panic::Location;
-use std::sync as real;
-use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use crate::engine::{self, Action, AtomicOp, Format, Value, Word, print};
-
-#[derive(Clone)]
-struct Count(real::Arc<dyn Word>);
-
-impl Count {
-    #[track_caller]
-    fn apply(&self, action: Action, ordering: Ordering) -> Result<u64, u64> {
-        let read = self.0.apply(AtomicOp { action, ordering }, Location::caller());
-        read.map(|value| value.bits).map_err(|value| value.bits)
-    }
-
-    #[track_caller]
-    fn load(&self, ordering: Ordering) -> u64 {
-        self.apply(Action::Load, ordering).unwrap_or_else(|count| count)
-    }
-
-    #[track_caller]
-    fn replace(&self, old: u64, new: u64) -> Result<u64, u64> {
-        let (expected, new) = (Value::from(old), Value::from(new));
-        self.apply(
-            Action::CompareExchange { expected, new, failure: Relaxed, weak: false },
-            Acquire,
-        )
-    }
-}
-
-/// Gives up one strong reference when it is dropped.
-struct Share(Option<Count>);
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        if let Some(count) = &self.0
-            && count.apply(Action::Tally(u64::MAX), Release) == Ok(1)
-        {
-            count.load(Acquire);
-        }
-    }
-}
+use self::block::Owner;
+use self::convert::CloneToArc;
+use self::counts::Counts;
+pub use self::weak::Weak;
+use crate::engine;
 
 /// Stands in for `std::sync::Arc`.
-pub struct Arc<T: ?Sized> {
-    // Fields drop in order: the visible count first.
-    share: Share,
-    value: real::Arc<T>,
-}
-
-/// Stands in for `std::sync::Weak`.
-pub struct Weak<T: ?Sized> {
-    count: Option<Count>,
-    value: real::Weak<T>,
-}
+///
+/// Stable Rust lets no type outside std coerce to `dyn`. Coerce a `Box` or a std `Arc` instead,
+/// and convert that:
+///
+/// ```
+/// use std::fmt::Display;
+/// use bagcheck_sync::Arc;
+///
+/// let one: Arc<dyn Display> = Arc::from(Box::new(1) as Box<dyn Display>);
+/// let two = Arc::<dyn Display>::from_std(std::sync::Arc::new(2));
+/// assert_eq!(format!("{one} {two}"), "1 2");
+/// ```
+///
+/// One that is already shared can be coerced as a pointer:
+///
+/// ```
+/// # use std::fmt::Display;
+/// # use bagcheck_sync::Arc;
+/// let number = Arc::new(3);
+/// let pointer = Arc::into_raw(Arc::clone(&number)) as *const dyn Display;
+/// // SAFETY: the pointer is from `into_raw`, and to the same value.
+/// let shown = unsafe { Arc::from_raw(pointer) };
+/// assert_eq!((shown.to_string(), Arc::strong_count(&number)), ("3".into(), 2));
+/// ```
+///
+/// Nor can it be the type of `self`. Take it as an ordinary argument, which suits std's too:
+///
+/// ```
+/// # use bagcheck_sync::{Arc, Weak};
+/// struct Pool;
+///
+/// impl Pool {
+///     // In place of `fn handle(self: &Arc<Self>)`.
+///     fn handle(this: &Arc<Self>) -> Weak<Self> {
+///         Arc::downgrade(this)
+///     }
+/// }
+///
+/// let pool = Arc::new(Pool);
+/// assert!(Pool::handle(&pool).upgrade().is_some());
+/// ```
+pub struct Arc<T: ?Sized>(Owner<T>);
 
 #[allow(missing_docs)]
 impl<T> Arc<T> {
     #[track_caller]
     pub fn new(value: T) -> Self {
-        Self::from_std(real::Arc::new(value))
+        Self::first(Owner::new(Counts::new(1), |_| value))
+    }
+
+    #[track_caller]
+    pub fn new_cyclic<F: FnOnce(&Weak<T>) -> T>(make: F) -> Self {
+        let owner = Owner::new(Counts::new(0), |block| make(&Weak::beside(block)));
+        owner.counts().open();
+        Self::first(owner)
+    }
+
+    #[track_caller]
+    pub fn new_uninit() -> Arc<MaybeUninit<T>> {
+        Arc::new(MaybeUninit::uninit())
+    }
+
+    #[track_caller]
+    pub fn new_zeroed() -> Arc<MaybeUninit<T>> {
+        Arc::from(Box::new_zeroed())
     }
 
     #[track_caller]
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
-        if this.count().replace(1, 0).is_err() {
+        if !this.0.counts().claim() {
             return Err(this);
         }
-        let Self { mut share, mut value } = this;
-        share.0 = None;
-        // On real threads, the last other holder may not quite have let go of the memory.
-        loop {
-            match real::Arc::try_unwrap(value) {
-                Ok(value) => return Ok(value),
-                Err(still_shared) => value = still_shared,
-            }
-        }
+        let owner = this.into_owner();
+        owner.counts().repay();
+        catch_up(|| owner.is_only_owner());
+        Ok(owner.into_inner().expect("it has no other owner"))
     }
 
     #[track_caller]
     pub fn into_inner(this: Self) -> Option<T> {
-        let Self { share, value } = this;
-        drop(share);
-        real::Arc::into_inner(value)
+        let owner = this.into_owner();
+        owner.counts().remove_strong();
+        owner.into_inner()
+    }
+
+    #[track_caller]
+    pub fn unwrap_or_clone(this: Self) -> T
+    where
+        T: Clone,
+    {
+        Self::try_unwrap(this).unwrap_or_else(|shared| T::clone(&shared))
+    }
+}
+
+#[allow(missing_docs)]
+impl<T> Arc<[T]> {
+    #[track_caller]
+    pub fn new_uninit_slice(len: usize) -> Arc<[MaybeUninit<T>]> {
+        Arc::from(Box::new_uninit_slice(len))
+    }
+
+    #[track_caller]
+    pub fn new_zeroed_slice(len: usize) -> Arc<[MaybeUninit<T>]> {
+        Arc::from(Box::new_zeroed_slice(len))
     }
 }
 
 #[allow(missing_docs)]
 impl<T: ?Sized> Arc<T> {
-    /// Takes over a std `Arc` that has no other references, which is how to make an `Arc<dyn _>`.
+    /// Moves the value out of a std `Arc`, which is one way to make an `Arc<dyn _>`.
+    ///
+    /// # Panics
+    /// If that has any other reference, strong or weak.
     #[track_caller]
-    pub fn from_std(value: real::Arc<T>) -> Self {
-        assert_eq!(real::Arc::strong_count(&value), 1, "the engine cannot see other references");
-        let count = engine::current().word(Format::Count, 1.into(), Location::caller());
-        Self { share: Share(Some(Count(count.into()))), value }
+    pub fn from_std(value: std::sync::Arc<T>) -> Self {
+        let owner = Owner::from_std(value, Counts::new(1));
+        Self::first(owner.expect("the engine cannot see other references"))
     }
 
+    #[track_caller]
     pub fn downgrade(this: &Self) -> Weak<T> {
-        Weak { count: this.share.0.clone(), value: real::Arc::downgrade(&this.value) }
+        this.0.counts().downgrade();
+        Weak(this.0.keeper().clone())
     }
 
     #[track_caller]
     pub fn strong_count(this: &Self) -> usize {
-        this.count().load(Relaxed) as usize
+        this.0.counts().strong()
+    }
+
+    #[track_caller]
+    pub fn weak_count(this: &Self) -> usize {
+        this.0.counts().weak()
+    }
+
+    #[track_caller]
+    pub fn get_mut(this: &mut Self) -> Option<&mut T> {
+        if this.0.counts().is_unique() { Some(this.unique()) } else { None }
+    }
+
+    /// `T` is `Clone`, a slice of such a type, or one of std's kinds of string.
+    #[track_caller]
+    pub fn make_mut(this: &mut Self) -> &mut T
+    where
+        T: CloneToArc,
+    {
+        // While the strong count is zero, no `Weak` can be upgraded.
+        if !this.0.counts().claim() {
+            *this = T::clone_to_arc(this);
+        } else if this.0.counts().weak() == 0 {
+            this.0.counts().open();
+        } else {
+            this.0.counts().repay();
+            catch_up(|| this.0.is_only_owner());
+            this.0.relocate(Counts::new(1));
+            this.0.counts().owe();
+        }
+        this.unique()
     }
 
     pub fn ptr_eq(this: &Self, other: &Self) -> bool {
-        real::Arc::ptr_eq(&this.value, &other.value)
+        std::ptr::addr_eq(Self::as_ptr(this), Self::as_ptr(other))
     }
 
     pub fn as_ptr(this: &Self) -> *const T {
-        real::Arc::as_ptr(&this.value)
+        this.0.keeper().as_ptr()
     }
 
-    fn count(&self) -> &Count {
-        self.share.0.as_ref().expect("a live Arc has a count")
+    #[track_caller]
+    fn first(owner: Owner<T>) -> Self {
+        owner.counts().owe();
+        Self(owner)
+    }
+
+    /// The value, once the visible counts have said that there is no other reference.
+    #[track_caller]
+    fn unique(&mut self) -> &mut T {
+        catch_up(|| self.0.is_unique());
+        self.0.get_mut().expect("a unique Arc stays so")
+    }
+}
+
+/// On real threads, a holder that has left the visible count may not yet have left the real one.
+#[track_caller]
+fn catch_up(has_caught_up: impl Fn() -> bool) {
+    while !has_caught_up() {
+        engine::current().spin(Location::caller());
     }
 }
 
 impl<T: ?Sized> Clone for Arc<T> {
     #[track_caller]
     fn clone(&self) -> Self {
-        let _ = self.count().apply(Action::Tally(1), Relaxed);
-        Self { share: Share(self.share.0.clone()), value: real::Arc::clone(&self.value) }
+        self.0.counts().add_strong();
+        Self(self.0.clone())
+    }
+}
+
+impl<T: ?Sized> Drop for Arc<T> {
+    fn drop(&mut self) {
+        self.0.counts().remove_strong();
     }
 }
 
@@ -138,104 +231,6 @@ impl<T: ?Sized> Deref for Arc<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T: ?Sized> AsRef<T> for Arc<T> {
-    fn as_ref(&self) -> &T {
-        self
-    }
-}
-
-impl<T: Default> Default for Arc<T> {
-    #[track_caller]
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for Arc<T> {
-    #[track_caller]
-    fn from(value: T) -> Self {
-        Self::new(value)
-    }
-}
-
-impl<T: ?Sized + PartialEq> PartialEq for Arc<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.value == other.value
-    }
-}
-
-impl<T: ?Sized + Eq> Eq for Arc<T> {}
-
-/// Hashes the value, as std's does. For the engine it also says which allocation this is.
-impl<T: ?Sized + Hash> Hash for Arc<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        if print::is_printing() {
-            print::include(self.count().0.identity(), state);
-        }
-        self.value.hash(state);
-    }
-}
-
-impl<T: ?Sized + fmt::Debug> fmt::Debug for Arc<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.value.fmt(f)
-    }
-}
-
-#[allow(missing_docs)]
-impl<T> Weak<T> {
-    pub const fn new() -> Self {
-        Self { count: None, value: real::Weak::new() }
-    }
-}
-
-#[allow(missing_docs)]
-impl<T: ?Sized> Weak<T> {
-    #[track_caller]
-    pub fn upgrade(&self) -> Option<Arc<T>> {
-        let count = self.count.as_ref()?;
-        let mut seen = count.load(Relaxed);
-        while seen != 0 {
-            let Err(newer) = count.replace(seen, seen + 1) else {
-                return Some(Arc {
-                    share: Share(Some(count.clone())),
-                    value: self.value.upgrade()?,
-                });
-            };
-            seen = newer;
-        }
-        None
-    }
-
-    #[track_caller]
-    pub fn strong_count(&self) -> usize {
-        let Some(count) = &self.count else { return 0 };
-        count.load(Relaxed) as usize
-    }
-
-    pub fn ptr_eq(&self, other: &Self) -> bool {
-        self.value.ptr_eq(&other.value)
-    }
-}
-
-impl<T: ?Sized> Clone for Weak<T> {
-    fn clone(&self) -> Self {
-        Self { count: self.count.clone(), value: self.value.clone() }
-    }
-}
-
-impl<T> Default for Weak<T> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<T: ?Sized> fmt::Debug for Weak<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("(Weak)")
+        self.0.get()
     }
 }

@@ -1,12 +1,16 @@
 //! Stands in for `std::sync::atomic`.
 
+#[allow(unsafe_code)]
+mod initial;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::marker::PhantomData;
 use std::panic::Location;
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::engine::{self, Action, AtomicOp, Fence, Format, Value, Word, print};
+use self::initial::Initial;
+use crate::engine::{self, Action, AtomicOp, Fence, Format, Value, Word, constructor, print};
+use crate::object::Object;
 
 /// Stands in for `std::sync::atomic::fence`.
 #[track_caller]
@@ -15,8 +19,18 @@ pub fn fence(ordering: Ordering) {
     engine::current().fence(Fence::Plain(ordering), Location::caller());
 }
 
-/// A type that fits in an atomic word.
-pub trait Atom: Copy {
+/// The old name of [`hint::spin_loop`](crate::hint::spin_loop).
+#[track_caller]
+pub fn spin_loop_hint() {
+    crate::hint::spin_loop();
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that fits in an atomic word: an integer, a `bool` or a pointer.
+pub trait Atom: Copy + sealed::Sealed {
     #[doc(hidden)]
     const FORMAT: Format;
     #[doc(hidden)]
@@ -28,17 +42,14 @@ pub trait Atom: Copy {
 /// Every atomic type. Its methods are those of its namesake in std.
 ///
 /// It hashes by identity, so that a type which holds one can derive `Hash` for the engine.
-pub struct Atomic<T> {
-    pub(crate) word: Box<dyn Word>,
-    atom: PhantomData<fn() -> T>,
-}
+pub struct Atomic<T>(Object<dyn Word, Initial<T>>);
 
 #[allow(missing_docs)]
 impl<T: Atom> Atomic<T> {
-    #[track_caller]
-    pub fn new(value: T) -> Self {
-        let word = engine::current().word(T::FORMAT, value.encode(), Location::caller());
-        Self { word, atom: PhantomData }
+    constructor! {
+        pub fn new(value: T) -> Self {
+            Self(Object::new::<T>(Initial::new(value)))
+        }
     }
 
     #[track_caller]
@@ -83,7 +94,30 @@ impl<T: Atom> Atomic<T> {
     }
 
     #[track_caller]
-    pub fn fetch_update(
+    pub fn compare_and_swap(&self, current: T, new: T, ordering: Ordering) -> T {
+        let failure = match ordering {
+            Ordering::Release => Ordering::Relaxed,
+            Ordering::AcqRel => Ordering::Acquire,
+            other => other,
+        };
+        self.compare_exchange(current, new, ordering, failure).unwrap_or_else(|read| read)
+    }
+
+    #[track_caller]
+    pub fn fetch_update<F>(&self, set: Ordering, fetch: Ordering, f: F) -> Result<T, T>
+    where
+        F: FnMut(T) -> Option<T>,
+    {
+        self.try_update(set, fetch, f)
+    }
+
+    #[track_caller]
+    pub fn update(&self, set: Ordering, fetch: Ordering, mut f: impl FnMut(T) -> T) -> T {
+        self.try_update(set, fetch, |old| Some(f(old))).unwrap_or_else(|old| old)
+    }
+
+    #[track_caller]
+    pub fn try_update(
         &self,
         set: Ordering,
         fetch: Ordering,
@@ -101,13 +135,33 @@ impl<T: Atom> Atomic<T> {
 
     #[track_caller]
     pub fn into_inner(self) -> T {
-        self.load(Ordering::Relaxed)
+        self.plain_read(true)
     }
 
-    /// Takes the place of `get_mut`, as in loom.
+    /// A load that is not atomic, as in loom. `explore` reports it if it races with a write.
+    ///
+    /// # Safety
+    /// Every write must happen before it or after it.
+    #[allow(unsafe_code)]
+    #[track_caller]
+    pub unsafe fn unsync_load(&self) -> T {
+        self.plain_read(false)
+    }
+
+    /// The engine cannot see when the borrow ends, so it takes the atomic's next use for the first
+    /// use of a new one. [`with_mut`](Self::with_mut) keeps the atomic, and so is checked better.
+    #[track_caller]
+    pub fn get_mut(&mut self) -> &mut T {
+        let value = Initial::new(self.plain_read(true));
+        let initial = self.0.rebuild();
+        *initial = value;
+        initial.get_mut()
+    }
+
+    /// Lends the value out for the length of a call, as in loom.
     #[track_caller]
     pub fn with_mut<R>(&mut self, f: impl FnOnce(&mut T) -> R) -> R {
-        let mut value = self.load(Ordering::Relaxed);
+        let mut value = self.plain_read(true);
         let result = f(&mut value);
         self.store(value, Ordering::Relaxed);
         result
@@ -125,15 +179,20 @@ impl<T: Atom> Atomic<T> {
         T::decode(self.apply(action, ordering).unwrap_or_else(|read| read))
     }
 
-    /// An update that the engines have no operation for.
+    /// Relaxed is enough: unless the access races, only the latest value can be read.
     #[track_caller]
-    fn fetch_with(&self, ordering: Ordering, f: impl Fn(T) -> T) -> T {
-        self.fetch_update(ordering, Ordering::Relaxed, |old| Some(f(old))).unwrap_or_else(|old| old)
+    fn plain_read(&self, may_write: bool) -> T {
+        self.word().access(may_write, Location::caller());
+        self.load(Ordering::Relaxed)
+    }
+
+    fn word(&self) -> &dyn Word {
+        self.0.get().0
     }
 
     #[track_caller]
     pub(crate) fn apply(&self, action: Action, ordering: Ordering) -> Result<Value, Value> {
-        self.word.apply(AtomicOp { action, ordering }, Location::caller())
+        self.word().apply(AtomicOp { action, ordering }, Location::caller())
     }
 }
 
@@ -157,9 +216,9 @@ impl<T: Atom> From<T> for Atomic<T> {
     }
 }
 
-impl<T> Hash for Atomic<T> {
+impl<T: Atom> Hash for Atomic<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        print::include(self.word.identity(), state);
+        print::include_or_opaque(self.0.first_handle().map(Word::identity), state);
     }
 }
 
@@ -191,7 +250,8 @@ macro_rules! bitwise {
 
             #[track_caller]
             pub fn fetch_nand(&self, value: $atom, ordering: Ordering) -> $atom {
-                self.fetch_with(ordering, |old| !(old & value))
+                let (operand, mask) = (value.encode().bits, (!<$atom>::default()).encode().bits);
+                self.fetch(Action::Nand { operand, mask }, ordering)
             }
         }
     };
@@ -201,6 +261,8 @@ macro_rules! integers {
     ($($name:ident: $atom:ty, $format:ident;)*) => {$(
         #[doc = concat!("Stands in for `std::sync::atomic::", stringify!($name), "`.")]
         pub type $name = Atomic<$atom>;
+
+        impl sealed::Sealed for $atom {}
 
         impl Atom for $atom {
             const FORMAT: Format = Format::$format(Self::BITS);
@@ -230,12 +292,14 @@ macro_rules! integers {
 
             #[track_caller]
             pub fn fetch_max(&self, value: $atom, ordering: Ordering) -> $atom {
-                self.fetch_with(ordering, |old| old.max(value))
+                let (operand, signed) = (value.encode().bits, <$atom>::MIN != 0);
+                self.fetch(Action::Max { operand, signed }, ordering)
             }
 
             #[track_caller]
             pub fn fetch_min(&self, value: $atom, ordering: Ordering) -> $atom {
-                self.fetch_with(ordering, |old| old.min(value))
+                let (operand, signed) = (value.encode().bits, <$atom>::MIN != 0);
+                self.fetch(Action::Min { operand, signed }, ordering)
             }
         }
     )*};
@@ -257,6 +321,8 @@ integers! {
 /// Stands in for `std::sync::atomic::AtomicBool`.
 pub type AtomicBool = Atomic<bool>;
 
+impl sealed::Sealed for bool {}
+
 impl Atom for bool {
     const FORMAT: Format = Format::Bool;
 
@@ -271,8 +337,18 @@ impl Atom for bool {
 
 bitwise!(bool);
 
+#[allow(missing_docs)]
+impl AtomicBool {
+    #[track_caller]
+    pub fn fetch_not(&self, ordering: Ordering) -> bool {
+        self.fetch_xor(true, ordering)
+    }
+}
+
 /// Stands in for `std::sync::atomic::AtomicPtr`.
 pub type AtomicPtr<T> = Atomic<*mut T>;
+
+impl<T> sealed::Sealed for *mut T {}
 
 impl<T> Atom for *mut T {
     const FORMAT: Format = Format::Pointer;
@@ -290,5 +366,35 @@ impl<T> Atom for *mut T {
             Some(history) if value != Value::default() => history.address_of(value),
             _ => value.bits as usize,
         })
+    }
+}
+
+/// An engine may know a pointer only by a name, so it cannot do the arithmetic itself.
+macro_rules! pointer_updates {
+    ($($method:ident: $update:expr;)*) => {
+        #[allow(missing_docs)]
+        impl<T> AtomicPtr<T> {$(
+            #[track_caller]
+            pub fn $method(&self, value: usize, ordering: Ordering) -> *mut T {
+                let update: fn(*mut T, usize) -> *mut T = $update;
+                self.update(ordering, Ordering::Relaxed, |old| update(old, value))
+            }
+        )*}
+    };
+}
+
+pointer_updates! {
+    fetch_ptr_add: <*mut T>::wrapping_add;
+    fetch_ptr_sub: <*mut T>::wrapping_sub;
+    fetch_byte_add: <*mut T>::wrapping_byte_add;
+    fetch_byte_sub: <*mut T>::wrapping_byte_sub;
+    fetch_and: |old, bits| old.map_addr(|address| address & bits);
+    fetch_or: |old, bits| old.map_addr(|address| address | bits);
+    fetch_xor: |old, bits| old.map_addr(|address| address ^ bits);
+}
+
+impl<T> fmt::Pointer for AtomicPtr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Pointer::fmt(&self.load(Ordering::Relaxed), f)
     }
 }

@@ -5,8 +5,9 @@ use std::sync::LockResult;
 use std::time::Duration;
 
 use crate::MutexGuard;
-use crate::engine::{self, Bell, Wait, Waking};
+use crate::engine::{self, Bell, Site, Wait, Waking, constructor};
 use crate::narrow::Locked;
+use crate::poison::verdict;
 use crate::thread::{self, Thread};
 use crate::time::Instant;
 
@@ -29,14 +30,16 @@ type Timed<'a, T> = (MutexGuard<'a, T>, WaitTimeoutResult);
 
 #[allow(missing_docs)]
 impl Condvar {
-    #[track_caller]
-    pub fn new() -> Self {
-        Self(Locked::latch(Vec::new()))
+    constructor! {
+        pub fn new() -> Self {
+            Self(Locked::latch(Vec::new()))
+        }
     }
 
     #[track_caller]
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
-        Ok(self.sleep(guard, None).0)
+        let (guard, _) = self.sleep(guard, None);
+        verdict(guard.is_poisoned(), guard)
     }
 
     #[track_caller]
@@ -45,7 +48,8 @@ impl Condvar {
         guard: MutexGuard<'a, T>,
         timeout: Duration,
     ) -> LockResult<Timed<'a, T>> {
-        Ok(self.sleep(guard, Some(timeout)))
+        let (guard, result) = self.sleep(guard, Some(timeout));
+        verdict(guard.is_poisoned(), (guard, result))
     }
 
     #[track_caller]
@@ -55,7 +59,7 @@ impl Condvar {
         mut condition: impl FnMut(&mut T) -> bool,
     ) -> LockResult<MutexGuard<'a, T>> {
         while condition(&mut guard) {
-            guard = self.sleep(guard, None).0;
+            guard = self.wait(guard)?;
         }
         Ok(guard)
     }
@@ -73,7 +77,7 @@ impl Condvar {
             if left.is_zero() {
                 return Ok((guard, WaitTimeoutResult(true)));
             }
-            guard = self.sleep(guard, Some(left)).0;
+            guard = self.wait_timeout(guard, left)?.0;
         }
         Ok((guard, WaitTimeoutResult(false)))
     }
@@ -101,20 +105,24 @@ impl Condvar {
 
     #[track_caller]
     fn sleep<'a, T>(&self, guard: MutexGuard<'a, T>, timeout: Option<Duration>) -> Timed<'a, T> {
-        let (me, mutex, site) = (thread::current(), guard.mutex, Location::caller());
+        let (me, site) = (thread::current(), Location::caller());
         self.0.with(|sleepers| sleepers.push(me.clone()));
-        drop(guard);
-        let wait = Wait { bell: Bell::Notify, timer: me.timer(timeout), spurious: true };
+        let (guard, waking) = guard.unlocked(|| self.await_notice(&me, timeout, site));
+        (guard, WaitTimeoutResult(waking == Waking::Expired))
+    }
+
+    fn await_notice(&self, me: &Thread, timeout: Option<Duration>, site: Site) -> Waking {
+        let wait = Wait { bell: Bell::Notify, timer: me.timer(timeout, site), spurious: true };
         let mut waking = me.bells().wait(wait, site);
-        let withdraw = |sleepers: &mut Vec<Thread>| {
+        let withdraw = |sleepers: &mut Vec<Thread>, ()| {
             let position = sleepers.iter().position(|other| other.number() == me.number());
             position.map(|position| sleepers.remove(position)).is_some()
         };
-        if waking != Waking::Rung && !self.0.with(withdraw) {
+        if waking != Waking::Rung && !self.0.with_at(site, (), withdraw) {
             // A notifier had already picked this thread, so the notification is spent on it.
             waking = me.bells().wait(Wait::only_for(Bell::Notify), site);
         }
-        (mutex.guard(), WaitTimeoutResult(waking == Waking::Expired))
+        waking
     }
 }
 

@@ -4,24 +4,33 @@
 //! thread's [`Bells`]. Everything else in the crate is built on them, once for all engines.
 
 mod context;
+#[cfg(any(feature = "loom", feature = "shuttle"))]
 pub mod cooperative;
-#[allow(unsafe_code)]
-mod fiber;
+#[cfg(feature = "loom")]
 mod loom;
 mod native;
 mod op;
 pub mod print;
+#[allow(unsafe_code)]
+mod run_time;
+#[cfg(feature = "shuttle")]
 mod shuttle;
+mod statics;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(feature = "loom")]
 pub use self::loom::{Loom, LoomPass};
+#[cfg(feature = "shuttle")]
 pub use self::shuttle::Shuttle;
 pub use context::{Context, Role, panic_on_purpose, spawn};
-pub use fiber::{Fiber, Stack, suspend};
-pub use op::{Action, AtomicOp, Bell, Fence, Format, Kind, Timer, Wait, Waking};
+pub use op::{Action, AtomicOp, Bell, Birth, Debt, Fence, Format, Kind, Timer, Wait, Waking};
 pub use print::{Refs, ThreadNo, Value};
+pub use run_time::constructors_are_seen;
+pub(crate) use run_time::{at_run_time, constructor, is_static_data};
+pub use statics::Statics;
 
 use crate::thread::Thread;
 
@@ -31,11 +40,15 @@ pub type Site = &'static std::panic::Location<'static>;
 /// Runs threads and carries out their shared operations.
 pub trait Engine: Sync {
     /// Makes an atomic word.
-    fn word(&self, format: Format, initial: Value, site: Site) -> Box<dyn Word>;
+    fn word(&self, format: Format, initial: Value, birth: Birth, site: Site) -> Box<dyn Word>;
     /// Makes a [`Kind::Mutex`] or a [`Kind::Latch`].
-    fn lock(&self, kind: Kind, site: Site) -> Box<dyn Lock>;
+    fn lock(&self, kind: Kind, birth: Birth, site: Site) -> Box<dyn Lock>;
     /// Makes a [`Kind::Cell`] or a [`Kind::Payload`], which counts as writing it.
-    fn cell(&self, kind: Kind, site: Site) -> Box<dyn Cell>;
+    fn cell(&self, kind: Kind, birth: Birth, site: Site) -> Box<dyn Cell>;
+    /// Whether it can check a word or cell that is [`Birth::Unseen`], wherever that is first used.
+    fn checks_unseen(&self) -> bool {
+        true
+    }
     /// Issues a fence.
     fn fence(&self, fence: Fence, site: Site);
     /// The calling thread's context, unless the thread is being torn down.
@@ -46,6 +59,24 @@ pub trait Engine: Sync {
     }
     /// Starts a thread.
     fn spawn(&self, role: Role, body: Box<dyn FnOnce() + Send>, site: Site) -> Thread;
+    /// Called first by a join. An engine may block here until `thread` has ended.
+    fn await_exit(&self, _thread: ThreadNo, _site: Site) {}
+    /// Whether the calling thread is unwinding.
+    ///
+    /// Threads that share an OS thread share std's answer, so by default it counts only if the
+    /// thread's [`Context`] agrees.
+    fn panicking(&self) -> bool {
+        std::thread::panicking() && self.context().is_some_and(|context| context.is_unwinding())
+    }
+    /// Notes something that must be undone before the run ends. `key` is an address that no other
+    /// unpaid debt of its kind has.
+    fn owe(&self, _debt: Debt, _key: usize, _site: Site) {}
+    /// Notes that it has been undone.
+    fn repay(&self, _debt: Debt, _key: usize) {}
+    /// Notes that the calling thread uses an object that was made outside any model.
+    fn meets_outsider(&self, _site: Site) {}
+    /// The current run's copies of the statics.
+    fn statics(&self) -> Arc<Statics>;
     /// Notes that the calling thread is waiting for another to move.
     fn spin(&self, site: Site);
     /// Picks one of `options` ways on. A model tries them all; anything else takes the first.
@@ -64,6 +95,8 @@ pub trait Engine: Sync {
 pub trait Word: Send + Sync {
     /// Returns the value that the operation read, or `Err` with it if a comparison failed.
     fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value>;
+    /// Notes a non-atomic access, which must be ordered against every access that it conflicts with.
+    fn access(&self, _writes: bool, _site: Site) {}
     /// Tells this word from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()
@@ -71,7 +104,14 @@ pub trait Word: Send + Sync {
 }
 
 /// A lock, which the thread that acquires it learns the contents of.
-pub trait Lock: Send + Sync {
+///
+/// # Safety
+///
+/// It admits one holder at a time: from when a [`Held`] is returned until that is released or
+/// dropped, no other is returned. In real memory, all that one holder did happens before the next
+/// is admitted. [`Mutex`](crate::Mutex) hands out `&mut` on the strength of this.
+#[allow(unsafe_code)]
+pub unsafe trait Lock: Send + Sync {
     /// Waits for the lock.
     fn acquire(&self, site: Site) -> Box<dyn Held + '_>;
     /// Takes the lock if it is open.
@@ -94,6 +134,8 @@ pub trait Cell: Send + Sync {
     fn read(&self, _site: Site) {}
     /// Notes a write. `contents` stands for the new value, once that is known.
     fn write(&self, _contents: Option<Value>, _site: Site) {}
+    /// Says what the cell now holds. This is not an access.
+    fn describe(&self, _contents: Value, _site: Site) {}
 }
 
 /// The tokens on which one thread sleeps. A token that is rung early is kept.
@@ -138,18 +180,34 @@ pub fn install(engine: &'static dyn Engine) {
     INSTALLED.set(Some(engine));
 }
 
+/// Makes `engine` the engine of this OS thread until `f` returns or unwinds.
+pub fn with_installed<R>(engine: &'static dyn Engine, f: impl FnOnce() -> R) -> R {
+    struct Restore(Option<&'static dyn Engine>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            INSTALLED.set(self.0);
+        }
+    }
+
+    let _restore = Restore(INSTALLED.replace(Some(engine)));
+    f()
+}
+
 /// The installed engine; or else loom or shuttle, inside one of their models; or else real threads.
 #[inline]
 pub fn current() -> &'static dyn Engine {
     match INSTALLED.get() {
         Some(engine) => engine,
+        #[cfg(feature = "loom")]
         None if loom::is_running() => &Loom,
+        #[cfg(feature = "shuttle")]
         None if Shuttle::is_running() => &Shuttle,
         None => &native::Native,
     }
 }
 
 /// Stands for anything that the calling thread could have computed by now.
-pub(crate) fn recall() -> Value {
+pub fn recall() -> Value {
     current().history().map_or(Value::from(u64::MAX), History::recall)
 }

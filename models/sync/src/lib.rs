@@ -12,44 +12,94 @@
 //! assert_eq!(*total.lock().unwrap(), 2);
 //! ```
 //!
-//! They differ from std's in these ways:
+//! # Statics
 //!
-//! - No constructor is `const`, so they cannot be statics. A model must start afresh each time.
-//! - Locks are never poisoned.
-//! - [`cell::UnsafeCell`] has `with` and `with_mut` in place of `get`, as loom's does.
-//! - [`Arc`] does not coerce to `dyn` and cannot be a `self` type. See [`Arc::from_std`].
-//! - An address in an [`atomic::AtomicPtr`] must not be freed and allocated again in one run.
+//! Constructors are `const` on Linux with glibc. A static starts afresh in each run of a model, and
+//! models that run side by side each have their own. As in std, its value is never dropped.
+//!
+//! ```
+//! # #[cfg(all(target_os = "linux", target_env = "gnu"))] {
+//! use bagcheck_sync::atomic::{AtomicU32, Ordering};
+//!
+//! static NEXT: AtomicU32 = AtomicU32::new(1);
+//! assert_eq!(NEXT.fetch_add(1, Ordering::Relaxed), 1);
+//! # }
+//! ```
+//!
+//! Only this crate's types start afresh, with whatever they hold. Each run leaks the few bytes of
+//! each static that it uses. A static's value is duplicated, so it must not be a token or a `&mut`
+//! whose uniqueness unsafe code relies on.
+//!
+//! loom takes the making of an atomic or a cell for a write. So on loom a static, a constant or an
+//! atomic after `get_mut` must first be used before the race, or the run is unsupported. Inside
+//! your own `loom::model` or shuttle test, using a static panics.
+//!
+//! # Differences from std
+//!
+//! | Type | Difference |
+//! |---|---|
+//! | All | `Debug` shows no shared value, since reading one would be a step. Sizes differ, and `into_inner` is not `const`. |
+//! | Atomics | No `as_ptr` or `from_ptr`. They have loom's `with_mut` and `unsync_load`. |
+//! | [`atomic::AtomicPtr`] | Where states are named by histories, an address in one must not be freed and allocated again in one run. |
+//! | [`cell::UnsafeCell`] | It has `with` and `with_mut` in place of `get`, as loom's does. |
+//! | [`Arc`] | It does not coerce to `dyn`, cannot be a `self` type and makes no `Waker`; its page has ways round. What its value borrows must outlive it. |
+//! | [`RwLock`] | A waiting writer never blocks a reader, and readers are ordered among themselves. |
+//! | [`mpsc`] | All calls on one channel are ordered, not only a send and its receive. |
+//! | [`Once`], [`OnceLock`], [`LazyLock`] | A thread that waits for one spins, so waiting for ever is a livelock. |
+//! | [`thread::scope`] | It also waits for its threads' thread-local destructors. If the engine unwinds that wait, as loom's own models do at a deadlock, the process aborts. |
+//! | [`thread::Builder`] | Stack sizes are ignored. |
+//! | [`time`] | Under a model the clock is virtual. |
+//!
+//! # Features
+//!
+//! `loom` and `shuttle`, both on by default, add those engines.
 
 pub mod asymmetric;
 pub mod atomic;
-#[allow(unsafe_code)]
 pub mod cell;
 pub mod engine;
+pub mod mpsc;
 pub mod narrow;
 pub mod thread;
 pub mod time;
 
 mod arc;
+mod barrier;
 mod condvar;
+#[allow(unsafe_code)]
+mod late;
+mod lazy_lock;
 #[doc(hidden)]
 pub mod local;
 #[allow(unsafe_code)]
 mod mutex;
+#[allow(unsafe_code)]
+mod object;
 mod once;
+mod once_lock;
+#[allow(unsafe_code)]
+mod pointer;
+mod poison;
 #[allow(unsafe_code)]
 mod rwlock;
+mod side_word;
 #[allow(unsafe_code)]
 mod waker;
 
 pub use arc::{Arc, Weak};
+pub use barrier::{Barrier, BarrierWaitResult};
 pub use condvar::{Condvar, WaitTimeoutResult};
+pub use lazy_lock::LazyLock;
 pub use mutex::{Mutex, MutexGuard};
-pub use once::OnceLock;
+pub use once::{Once, OnceState};
+pub use once_lock::OnceLock;
 pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
 /// Stands in for `std::hint`.
 pub mod hint {
+    pub use std::hint::{assert_unchecked, black_box, unreachable_unchecked};
+
     /// Tells the engine that this thread is waiting for another.
     #[track_caller]
     pub fn spin_loop() {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::fmt;
 use std::hash::Hash;
 use std::rc::Rc;
 
@@ -69,6 +70,22 @@ pub struct LocalKey<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AccessError;
 
+impl fmt::Display for AccessError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("already destroyed")
+    }
+}
+
+impl std::error::Error for AccessError {}
+
+impl<T> fmt::Debug for LocalKey<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalKey").finish_non_exhaustive()
+    }
+}
+
+const DESTROYED: &str = "a thread-local was used after it was destroyed";
+
 struct Local {
     /// The address of the key.
     key: usize,
@@ -107,27 +124,49 @@ impl<T: 'static> LocalKey<T> {
         Self { init, print }
     }
 
-    pub fn with<R>(&'static self, f: impl FnOnce(&T) -> R) -> R {
-        self.try_with(f).expect("a thread-local was used after it was destroyed")
+    #[track_caller]
+    pub fn with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> R {
+        self.try_with(f).expect(DESTROYED)
     }
 
-    pub fn try_with<R>(&'static self, f: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
+    pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> Result<R, AccessError> {
+        let value = self.get_or(self.init)?;
+        Ok(f(value.downcast_ref().expect("a thread-local keeps its type")))
+    }
+
+    /// Starts it at `value` without running its initialiser, or else passes that to `assign`.
+    #[track_caller]
+    fn start_or(&'static self, value: T, assign: fn(&T, T)) {
+        let mut value = Some(value);
+        let own = self.get_or(|| value.take().expect("the closure runs once")).expect(DESTROYED);
+        if let Some(value) = value {
+            assign(own.downcast_ref().expect("a thread-local keeps its type"), value);
+        }
+    }
+
+    fn get_or(&'static self, init: impl FnOnce() -> T) -> Result<Rc<dyn Any>, AccessError> {
         let has_destructor = std::mem::needs_drop::<T>();
         let Some(context) = engine::current().context() else {
             // In std, a value with no destructor can be used to the very end of its thread.
-            return if has_destructor { Err(AccessError) } else { Ok(f(&(self.init)())) };
+            return if has_destructor { Err(AccessError) } else { Ok(Rc::new(init())) };
         };
         let (key, locals) = (std::ptr::from_ref(self).addr(), &context.locals.0);
         let find = || locals.borrow().binary_search_by_key(&key, |local| local.key);
-        let position = find().unwrap_or_else(|_| {
-            let value = Some(Rc::new((self.init)()) as Rc<dyn Any>);
-            let position = find().unwrap_or_else(|position| position);
-            let local = Local { key, value, print: self.print, has_destructor };
-            locals.borrow_mut().insert(position, local);
-            position
-        });
-        let value = locals.borrow()[position].value.clone().ok_or(AccessError)?;
-        Ok(f(value.downcast_ref().expect("a thread-local keeps its type")))
+        if let Ok(position) = find() {
+            return locals.borrow()[position].value.clone().ok_or(AccessError);
+        }
+        let value: Rc<dyn Any> = Rc::new(init());
+        let local =
+            Local { key, value: Some(Rc::clone(&value)), print: self.print, has_destructor };
+        match find() {
+            // The initialiser used the key itself. As in std, the outer value wins.
+            Ok(position) => {
+                let inner = std::mem::replace(&mut locals.borrow_mut()[position], local);
+                drop(inner);
+            }
+            Err(position) => locals.borrow_mut().insert(position, local),
+        }
+        Ok(value)
     }
 }
 
@@ -141,7 +180,7 @@ impl<T: 'static> LocalKey<Cell<T>> {
     }
 
     pub fn set(&'static self, value: T) {
-        self.with(|cell| cell.set(value));
+        self.start_or(Cell::new(value), |cell, new| cell.set(new.into_inner()));
     }
 
     pub fn replace(&'static self, value: T) -> T {
@@ -158,11 +197,26 @@ impl<T: 'static> LocalKey<Cell<T>> {
 
 #[allow(missing_docs)]
 impl<T: 'static> LocalKey<RefCell<T>> {
-    pub fn with_borrow<R>(&'static self, f: impl FnOnce(&T) -> R) -> R {
+    pub fn with_borrow<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> R {
         self.with(|cell| f(&cell.borrow()))
     }
 
-    pub fn with_borrow_mut<R>(&'static self, f: impl FnOnce(&mut T) -> R) -> R {
+    pub fn with_borrow_mut<F: FnOnce(&mut T) -> R, R>(&'static self, f: F) -> R {
         self.with(|cell| f(&mut cell.borrow_mut()))
+    }
+
+    pub fn set(&'static self, value: T) {
+        self.start_or(RefCell::new(value), |cell, new| drop(cell.replace(new.into_inner())));
+    }
+
+    pub fn replace(&'static self, value: T) -> T {
+        self.with(|cell| cell.replace(value))
+    }
+
+    pub fn take(&'static self) -> T
+    where
+        T: Default,
+    {
+        self.with(RefCell::take)
     }
 }

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use crate::Mutex;
 use crate::atomic::AtomicU64;
-use crate::engine::{self, Action, Bell, History, Kind, Value, Wait, Waking, print};
+use crate::engine::{
+    self, Action, Bell, Birth, History, Kind, Site, Value, Wait, Waking, constructor, print,
+};
 use crate::thread::{self, Thread};
 
 /// A compare-and-swap of part of a word, which does not say what it saw when it fails.
@@ -36,15 +38,29 @@ impl SetBits for AtomicU64 {
 pub struct Locked<T>(Mutex<T>);
 
 impl<T: Hash> Locked<T> {
-    /// A lock that guards `value`.
-    #[track_caller]
-    pub fn new(value: T) -> Self {
-        Self(Mutex::hashed(value))
+    constructor! {
+        /// A lock that guards `value`.
+        pub fn new(value: T) -> Self {
+            Self(Mutex::hashed(value))
+        }
     }
 
-    #[track_caller]
-    pub(crate) fn latch(value: T) -> Self {
-        Self(Mutex::of_kind(Kind::Latch, value, Some(T::hash)))
+    constructor! {
+        /// A lock inside another primitive, which holds nothing of the user's.
+        pub(crate) fn inner(value: T) -> Self {
+            Self(Mutex::hashed_as::<(), false>(value))
+        }
+    }
+
+    constructor! {
+        /// Like [`inner`](Self::inner), and adds no ordering.
+        pub(crate) fn latch(value: T) -> Self {
+            Self(Mutex::hashed_as::<(), true>(value))
+        }
+    }
+
+    pub(crate) fn identity(&self) -> Value {
+        self.0.identity()
     }
 
     /// Runs `f` with the lock held.
@@ -56,8 +72,17 @@ impl<T: Hash> Locked<T> {
     /// Like [`with`](Self::with), and moves `given` in. It must not be a `&mut`.
     #[track_caller]
     pub fn with_given<A, R: Hash>(&self, given: A, f: impl Fn(&mut T, A) -> R) -> R {
+        self.with_at(Location::caller(), given, f)
+    }
+
+    pub(crate) fn with_at<A, R: Hash>(
+        &self,
+        site: Site,
+        given: A,
+        f: impl Fn(&mut T, A) -> R,
+    ) -> R {
         let mut region = Region::enter();
-        let result = f(&mut self.0.guard(), given);
+        let result = f(&mut self.0.guard_at(site), given);
         if let Some(region) = region.as_mut().filter(|region| region.0.trusts_prints()) {
             region.1 = print::of(|shape| result.hash(shape));
         }
@@ -115,7 +140,10 @@ impl<T: Hash> Pocket<T> {
     /// An empty pocket.
     #[track_caller]
     pub fn empty() -> Self {
-        Self { tracker: engine::current().cell(Kind::Cell, Location::caller()), value: None.into() }
+        Self {
+            tracker: engine::current().cell(Kind::Cell, Birth::Now, Location::caller()),
+            value: None.into(),
+        }
     }
 
     /// Empties the pocket.
@@ -212,7 +240,8 @@ impl Parker {
     /// Returns true once woken, and false once the deadline has passed.
     #[track_caller]
     pub fn park(&self, deadline: Deadline) -> bool {
-        let wait = Wait { timer: self.0.timer(deadline.0), ..Wait::only_for(Bell::Park) };
-        self.0.bells().wait(wait, Location::caller()) == Waking::Rung
+        let site = Location::caller();
+        let wait = Wait { timer: self.0.timer(deadline.0, site), ..Wait::only_for(Bell::Park) };
+        self.0.bells().wait(wait, site) == Waking::Rung
     }
 }

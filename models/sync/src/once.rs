@@ -1,89 +1,95 @@
-//! Stands in for `std::sync::OnceLock`.
+//! Stands in for `std::sync::Once`.
 
+use std::fmt;
 use std::panic::Location;
-use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use crate::engine::{self, Action, AtomicOp, Format, Value, Word};
+use crate::OnceLock;
+use crate::engine::{self, constructor};
 
-const EMPTY: u64 = 0;
-const RUNNING: u64 = 1;
+const POISONED: &str = "Once instance has previously been poisoned";
 
-/// Stands in for `std::sync::OnceLock`.
-pub struct OnceLock<T> {
-    /// `EMPTY`, `RUNNING`, or the history of the thread that made the value.
-    state: Box<dyn Word>,
-    value: std::sync::OnceLock<T>,
+/// Stands in for `std::sync::Once`.
+pub struct Once {
+    completed: OnceLock<()>,
+    /// Set for good by the first closure that panics. It means nothing after completion.
+    poisoned: OnceLock<()>,
+}
+
+/// Stands in for `std::sync::OnceState`.
+#[derive(Debug)]
+pub struct OnceState {
+    poisoned: bool,
+}
+
+impl OnceState {
+    /// Whether an earlier closure panicked.
+    pub fn is_poisoned(&self) -> bool {
+        self.poisoned
+    }
+}
+
+/// Poisons a `Once` unless it is forgotten.
+struct Attempt<'a>(&'a Once);
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        self.0.poisoned.get_or_init(|| ());
+    }
 }
 
 #[allow(missing_docs)]
-impl<T> OnceLock<T> {
-    #[track_caller]
-    pub fn new() -> Self {
-        let state = engine::current().word(Format::Once, EMPTY.into(), Location::caller());
-        Self { state, value: std::sync::OnceLock::new() }
+impl Once {
+    constructor! {
+        #[allow(clippy::new_without_default, reason = "std's has none")]
+        pub fn new() -> Self {
+            Self { completed: OnceLock::new(), poisoned: OnceLock::new() }
+        }
     }
 
     #[track_caller]
-    pub fn get(&self) -> Option<&T> {
-        let state = self.apply(Action::LoadOnce, Acquire).ok()?;
-        (state.bits > RUNNING).then(|| self.value.get())?
+    pub fn call_once<F: FnOnce()>(&self, f: F) {
+        self.call_once_force(|state| {
+            assert!(!state.poisoned, "{POISONED}");
+            f();
+        });
     }
 
     #[track_caller]
-    pub fn set(&self, value: T) -> Result<(), T> {
-        let mut value = Some(value);
-        self.get_or_init(|| value.take().expect("the closure runs once"));
-        value.map_or(Ok(()), Err)
+    pub fn call_once_force<F: FnOnce(&OnceState)>(&self, f: F) {
+        if !self.is_completed() {
+            self.completed.get_or_init(|| {
+                let state = OnceState { poisoned: self.poisoned.get().is_some() };
+                let attempt = Attempt(self);
+                f(&state);
+                std::mem::forget(attempt);
+            });
+        }
     }
 
     #[track_caller]
-    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
-        let (expected, new) = (EMPTY.into(), RUNNING.into());
-        let start = Action::CompareExchange { expected, new, failure: Acquire, weak: false };
-        while let Err(state) = self.apply(start, Acquire) {
-            if state.bits > RUNNING {
-                return self.value.get().expect("a finished OnceLock has its value");
+    pub fn is_completed(&self) -> bool {
+        self.completed.get().is_some()
+    }
+
+    #[track_caller]
+    pub fn wait(&self) {
+        while !self.is_completed() {
+            if self.poisoned.get().is_some() {
+                // This waits for a forced call that is under way, and panics if there is none.
+                return self.call_once(|| ());
             }
             engine::current().spin(Location::caller());
         }
-        let _finish = Finish(self, Location::caller());
-        let mut make = Some(make);
-        let mut run = || drop(self.value.set(make.take().expect("the closure runs once")()));
-        match engine::current().history() {
-            Some(history) => history.name_after(self.state.identity(), &mut run),
-            None => run(),
-        }
-        self.value.get().expect("the value was just set")
     }
 
     #[track_caller]
-    fn apply(&self, action: Action, ordering: Ordering) -> Result<Value, Value> {
-        self.state.apply(AtomicOp { action, ordering }, Location::caller())
+    pub fn wait_force(&self) {
+        self.completed.wait();
     }
 }
 
-/// Publishes the value, or lets another thread try if making it panicked.
-struct Finish<'a, T>(&'a OnceLock<T>, engine::Site);
-
-impl<T> Drop for Finish<'_, T> {
-    fn drop(&mut self) {
-        let (state, ordering) = match self.0.value.get() {
-            Some(_) => (engine::recall(), Release),
-            None => (EMPTY.into(), Relaxed),
-        };
-        let _ = self.0.state.apply(AtomicOp { action: Action::Store(state), ordering }, self.1);
-    }
-}
-
-impl<T> Default for OnceLock<T> {
-    #[track_caller]
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<T> std::fmt::Debug for OnceLock<T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("OnceLock").finish_non_exhaustive()
+impl fmt::Debug for Once {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Once").finish_non_exhaustive()
     }
 }

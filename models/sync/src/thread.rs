@@ -1,15 +1,24 @@
 //! Stands in for `std::thread`.
 
+mod packet;
+#[allow(unsafe_code)]
+mod scope;
+mod spawn;
+#[allow(unsafe_code)]
+mod unchecked;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
-pub use std::thread::Result;
+pub use std::thread::{Result, available_parallelism};
 use std::time::Duration;
 
-use crate::Mutex;
-use crate::engine::{self, Bell, Bells, Role, ThreadNo, Timer, Wait, print};
+pub use self::scope::{Scope, ScopedJoinHandle, scope};
+pub use self::spawn::{Builder, JoinHandle, spawn};
+use crate::engine::{self, Bell, Bells, Role, Site, ThreadNo, Timer, Wait, print};
+use crate::late::Late;
 pub use crate::local::{AccessError, LocalKey};
 
 /// A helper's timed waits below this length always end. See [`crate::time`].
@@ -19,7 +28,11 @@ pub(crate) struct Inner {
     number: ThreadNo,
     role: Role,
     bells: Box<dyn Bells>,
+    name: Late<str>,
 }
+
+impl UnwindSafe for Inner {}
+impl RefUnwindSafe for Inner {}
 
 /// Stands in for `std::thread::Thread`.
 #[derive(Clone)]
@@ -29,13 +42,13 @@ pub struct Thread(pub(crate) Arc<Inner>);
 ///
 /// `explore` takes threads to be interchangeable. So ids may be compared, but hashing one, as for
 /// a shard number or a `HashMap`, is reported as an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ThreadId(ThreadNo);
 
 impl Thread {
     #[doc(hidden)]
     pub fn new(number: ThreadNo, role: Role, bells: impl Bells + 'static) -> Self {
-        Self(Arc::new(Inner { number, role, bells: Box::new(bells) }))
+        Self(Arc::new(Inner { number, role, bells: Box::new(bells), name: Late::empty() }))
     }
 
     #[doc(hidden)]
@@ -53,6 +66,15 @@ impl Thread {
         ThreadId(self.number())
     }
 
+    /// The name that its [`Builder`] gave it.
+    pub fn name(&self) -> Option<&str> {
+        self.0.name.get()
+    }
+
+    pub(crate) fn set_name(&self, name: String) {
+        self.0.name.get_or_make(|| name.into());
+    }
+
     /// Wakes the thread from [`park`], or makes its next `park` return at once.
     #[track_caller]
     pub fn unpark(&self) {
@@ -64,17 +86,15 @@ impl Thread {
         crate::waker::for_thread(self.clone())
     }
 
-    #[track_caller]
-    pub(crate) fn timer(&self, timeout: Option<Duration>) -> Timer {
+    pub(crate) fn timer(&self, timeout: Option<Duration>, site: Site) -> Timer {
         const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
         match (timeout, self.0.role) {
             (Some(timeout), _) if timeout >= FOR_EVER => Timer::Never,
-            (None, _) => Timer::Never,
+            (None, _) | (_, Role::Untimed) => Timer::Never,
+            (Some(timeout), Role::Plain) => Timer::Surely(timeout),
             (Some(timeout), Role::Caller) => Timer::Maybe(timeout),
             (Some(timeout), Role::Helper) if timeout < SHORT => Timer::Surely(timeout),
-            (Some(timeout), Role::Helper) => {
-                Timer::At(engine::current().now(Location::caller()) + timeout)
-            }
+            (Some(timeout), Role::Helper) => Timer::At(engine::current().now(site) + timeout),
         }
     }
 }
@@ -94,6 +114,12 @@ impl Hash for ThreadId {
             history.identity_leaked();
         }
         self.0.hash(state);
+    }
+}
+
+impl fmt::Debug for ThreadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ThreadId({})", self.0.0)
     }
 }
 
@@ -126,9 +152,9 @@ pub fn park() {
 /// Like [`park`], with a timeout.
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
-    let me = own();
-    let wait = Wait { bell: Bell::Park, timer: me.timer(Some(timeout)), spurious: true };
-    me.bells().wait(wait, Location::caller());
+    let (me, site) = (own(), Location::caller());
+    let wait = Wait { bell: Bell::Park, timer: me.timer(Some(timeout), site), spurious: true };
+    me.bells().wait(wait, site);
 }
 
 /// Lets other threads run, and moves the clock on by `duration`.
@@ -146,97 +172,5 @@ pub fn yield_now() {
 
 /// Whether this thread is unwinding.
 pub fn panicking() -> bool {
-    let engine = engine::current();
-    let own_panic = || engine.context().is_some_and(|context| context.unwinding.get());
-    std::thread::panicking() && (engine.history().is_none() || own_panic())
-}
-
-struct Packet<T> {
-    result: Option<Result<T>>,
-    joiner: Option<Thread>,
-}
-
-/// Stands in for `std::thread::JoinHandle`.
-pub struct JoinHandle<T> {
-    thread: Thread,
-    packet: Arc<Mutex<Packet<T>>>,
-}
-
-impl<T> JoinHandle<T> {
-    /// The thread.
-    pub fn thread(&self) -> &Thread {
-        &self.thread
-    }
-
-    /// Whether the thread's closure has returned.
-    #[track_caller]
-    pub fn is_finished(&self) -> bool {
-        self.packet.guard().result.is_some()
-    }
-
-    /// Waits for the thread's closure to return.
-    #[track_caller]
-    pub fn join(self) -> Result<T> {
-        loop {
-            let mut packet = self.packet.guard();
-            if let Some(result) = packet.result.take() {
-                return result;
-            }
-            packet.joiner = Some(current());
-            drop(packet);
-            own().bells().wait(Wait::only_for(Bell::Notify), Location::caller());
-        }
-    }
-}
-
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("JoinHandle").field(&self.thread).finish()
-    }
-}
-
-/// Starts a helper thread.
-#[track_caller]
-pub fn spawn<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    let site = Location::caller();
-    let packet = Arc::new(Mutex::new(Packet { result: None, joiner: None }));
-    let shared = Arc::clone(&packet);
-    let thread = engine::spawn(Role::Helper, move || {
-        let result = catch_unwind(AssertUnwindSafe(body));
-        let mut packet = shared.guard();
-        packet.result = Some(result);
-        let joiner = packet.joiner.take();
-        drop(packet);
-        if let Some(joiner) = joiner {
-            joiner.bells().ring(Bell::Notify, site);
-        }
-    });
-    JoinHandle { thread, packet }
-}
-
-/// Stands in for `std::thread::Builder`. Names and stack sizes are ignored.
-#[derive(Debug, Default)]
-pub struct Builder(());
-
-#[allow(missing_docs)]
-impl Builder {
-    pub fn new() -> Self {
-        Self(())
-    }
-
-    pub fn name(self, _name: String) -> Self {
-        self
-    }
-
-    pub fn stack_size(self, _bytes: usize) -> Self {
-        self
-    }
-
-    #[track_caller]
-    pub fn spawn<T: Send + 'static>(
-        self,
-        body: impl FnOnce() -> T + Send + 'static,
-    ) -> std::io::Result<JoinHandle<T>> {
-        Ok(spawn(body))
-    }
+    engine::current().panicking()
 }

@@ -7,6 +7,8 @@
 //! | a caller's timed wait | at any step, or never, so a timeout cannot excuse a lost wake-up |
 //! | a helper thread's timed wait under 1 s, such as a back-off | at any step, and always |
 //! | a longer one, such as a housekeeper's period | once something else has moved the clock past it |
+//! | a timed wait in a plain closure's model | at any step, and always |
+//! | a timed wait in a loom test | only when it is woken, as in loom |
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::panic::Location;

@@ -1,9 +1,10 @@
 //! Each primitive, on all four engines and inside loom's and shuttle's own entry points.
 
+mod common;
+
 use std::cell::Cell;
 use std::time::Duration;
 
-use bagcheck::{Engine, Limits, Memory, Model, Scheduler};
 use bagcheck_sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use bagcheck_sync::atomic::*;
 use bagcheck_sync::cell::Plain;
@@ -11,27 +12,9 @@ use bagcheck_sync::narrow::{Deadline, Locked, Parker, SetBits};
 use bagcheck_sync::time::Instant;
 use bagcheck_sync::{Arc, Condvar, Mutex, OnceLock, RwLock, thread};
 
-const MOMENT: Duration = Duration::from_millis(1);
+use self::common::on_engines;
 
-/// Runs `body` as the one racing thread of a model, which must always finish.
-fn on_engines(body: fn()) {
-    let run = move |_: &AtomicBool, _: &()| {
-        body();
-        vec![1]
-    };
-    let model = Model::program(AtomicBool::default, vec![()], run, |_| vec![]);
-    for engine in [
-        Engine::Explore(Memory::Sc),
-        Engine::Explore(Memory::Weak),
-        Engine::Loom { bound: Some(2) },
-        Engine::Shuttle(Scheduler::Random { runs: 50 }),
-        Engine::Native { runs: 5 },
-    ] {
-        let report = engine.run(&model, &Limits { workers: 1, ..Limits::default() }).unwrap();
-        assert!(report.verdict.is_green(), "{engine}: {report:?}");
-        assert_eq!(report.outcomes, [vec![vec![1], vec![]]].into(), "{engine}");
-    }
-}
+const MOMENT: Duration = Duration::from_millis(1);
 
 macro_rules! everywhere {
     ($($name:ident),*) => {$(
@@ -75,6 +58,10 @@ fn integers() {
             assert_eq!(ours.compare_exchange(0, 2, AcqRel, Acquire), Err(1));
             assert_eq!(ours.fetch_update(SeqCst, SeqCst, |n| Some(n + 1)), Ok(1));
             assert_eq!(ours.into_inner(), 2);
+            // All ones is the least of the signed values here, and the greatest of the unsigned.
+            let (ours, std) = ($name::new(!0), std::sync::atomic::$name::new(!0));
+            agree_with_std!(ours std; fetch_min 5, fetch_nand 0, fetch_max 5, fetch_nand 0);
+            assert_eq!(ours.compare_exchange(!0, 0, AcqRel, Acquire), Ok(!0));
         )*};
         ($ours:ident $std:ident; $($method:ident $value:literal),*) => {
             $(assert_eq!($ours.$method($value, AcqRel), $std.$method($value, AcqRel));)*
@@ -84,6 +71,10 @@ fn integers() {
     agree_with_std!(AtomicI8: i8, AtomicI16: i16, AtomicI32: i32, AtomicI64: i64, AtomicIsize: isize);
     let flag = AtomicBool::new(true);
     assert!(flag.fetch_nand(true, Relaxed) && !flag.fetch_or(true, Relaxed) && flag.load(Relaxed));
+    assert_eq!(
+        (flag.compare_and_swap(true, false, AcqRel), flag.fetch_not(Relaxed)),
+        (true, false)
+    );
     let word = AtomicU64::new(4);
     assert_eq!([(); 2].map(|()| word.set_bits(3, 0, 1, AcqRel)), [Some(4), None]);
 }

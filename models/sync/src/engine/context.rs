@@ -9,11 +9,17 @@ use crate::thread::Thread;
 
 /// Whose thread it is, which decides how its timed waits behave. See [`crate::time`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// Beside a thread's number, it then leaves no padding.
+#[repr(u32)]
 pub enum Role {
     /// A thread that calls the subject.
     Caller,
     /// A thread that the subject spawned.
     Helper,
+    /// A thread of a plain closure. Each of its timed waits ends sooner or later.
+    Plain,
+    /// A thread of a loom test. Its timed waits never expire.
+    Untimed,
 }
 
 /// One thread's own state.
@@ -22,13 +28,28 @@ pub struct Context {
     pub thread: Thread,
     pub(crate) locals: Locals,
     /// Threads that share an OS thread also share std's idea of whether they are panicking.
-    pub(crate) unwinding: Cell<bool>,
+    unwinding: Cell<bool>,
 }
 
 impl Context {
     /// The context of a new thread.
     pub fn new(thread: Thread) -> Self {
         Self { thread, locals: Locals::default(), unwinding: Cell::new(false) }
+    }
+
+    /// Says whether the thread is unwinding.
+    pub fn set_unwinding(&self, unwinding: bool) {
+        self.unwinding.set(unwinding);
+    }
+
+    /// What [`set_unwinding`](Self::set_unwinding) last said.
+    pub fn is_unwinding(&self) -> bool {
+        self.unwinding.get()
+    }
+
+    /// Runs the destructors of the thread's thread-locals. Only the thread itself calls this.
+    pub fn destroy_locals(&self) {
+        self.locals.destroy();
     }
 
     /// Adds the thread-locals to a [print](super::print).
@@ -48,7 +69,7 @@ pub fn spawn(role: Role, body: impl FnOnce() + Send + 'static) -> Thread {
     let whole = move || {
         body();
         if let Some(context) = super::current().context() {
-            context.locals.destroy();
+            context.destroy_locals();
         }
     };
     super::current().spawn(role, Box::new(whole), Location::caller())
@@ -66,7 +87,7 @@ pub fn panic_on_purpose() -> ! {
 
     fn set_unwinding(unwinding: bool) {
         if let Some(context) = super::current().context() {
-            context.unwinding.set(unwinding);
+            context.set_unwinding(unwinding);
         }
     }
 

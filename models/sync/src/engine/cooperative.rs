@@ -15,8 +15,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{
-    Action, AtomicOp, Bell, Bells, Context, Engine, Fence, Format, Held, Kind, Lock, Role, Site,
-    ThreadNo, Timer, Value, Wait, Waking, Word,
+    Action, AtomicOp, Bell, Bells, Birth, Context, Engine, Fence, Format, Held, Kind, Lock, Role,
+    Site, Statics, ThreadNo, Timer, Value, Wait, Waking, Word,
 };
 use crate::thread::Thread;
 
@@ -41,10 +41,17 @@ pub trait Observer {
     fn expired(&self, thread: ThreadNo);
     /// Nothing can ever run again, or a thread has panicked.
     fn stuck(&self, locked_out: bool) -> !;
+    /// The model has done something that this engine cannot check.
+    fn unsupported(&self, why: &str) -> ! {
+        panic!("{why}")
+    }
 }
 
 /// The primitives of loom or of shuttle.
 pub trait Backend: Sync + 'static {
+    /// Whether every use of a word or cell must happen after the call that made it.
+    #[doc(hidden)]
+    const MAKING_IS_A_WRITE: bool = false;
     #[doc(hidden)]
     fn new_word(initial: u64, number: Option<ObjectNo>) -> Box<dyn Word>;
     #[doc(hidden)]
@@ -118,6 +125,7 @@ pub struct Run {
     strands: RefCell<Vec<Arc<Strand>>>,
     clock: Cell<Duration>,
     hidden: Cell<bool>,
+    statics: Arc<Statics>,
 }
 
 thread_local!(static RUN: RefCell<Option<Rc<Run>>> = const { RefCell::new(None) });
@@ -132,12 +140,28 @@ pub(super) fn is_hidden() -> bool {
     with_run(|run| run.hidden.get()) == Some(true)
 }
 
+#[cfg(feature = "loom")]
 pub(super) fn is_constant(word: ObjectNo, is_being_written: bool) -> bool {
     with_run(|run| run.observer.is_constant(word, is_being_written)) == Some(true)
 }
 
 pub(super) fn note_step() {
     with_run(|run| run.observer.step());
+}
+
+/// Stops a run in which the backend would take an object's first use for a write, and so report
+/// the next thread's use as a race.
+fn check_birth<B: Backend>(birth: Birth) {
+    if B::MAKING_IS_A_WRITE && birth != Birth::Now {
+        with_run(|run| {
+            if run.strands.borrow().len() > 1 && !run.hidden.get() {
+                run.observer.unsupported(
+                    "loom cannot check a static, a constant or an atomic after `get_mut` whose \
+                     first use is in the race; use it once beforehand, or use explore or shuttle",
+                );
+            }
+        });
+    }
 }
 
 fn me() -> ThreadNo {
@@ -147,8 +171,8 @@ fn me() -> ThreadNo {
 impl Run {
     /// Runs `main` as the first thread of an execution. Call it inside the engine's model.
     pub fn execute<B: Backend>(observer: Rc<dyn Observer>, main: impl FnOnce()) {
-        let (strands, clock, hidden) = Default::default();
-        RUN.set(Some(Rc::new(Self { observer, strands, clock, hidden })));
+        let (strands, clock, hidden, statics) = Default::default();
+        RUN.set(Some(Rc::new(Self { observer, strands, clock, hidden, statics })));
         run_thread::<B>(new_thread::<B>(Role::Caller), main);
     }
 
@@ -302,11 +326,14 @@ struct ListedGuard<'a>(Option<Box<dyn Held + 'a>>, &'a AtomicBool);
 impl Held for ListedGuard<'_> {
     fn release(self: Box<Self>, _: Value) {
         drop(self.0);
-        self.1.store(false, Relaxed);
+        self.1.store(false, Release);
     }
 }
 
-impl<B: Backend> Lock for ListedLock<B> {
+// SAFETY: whatever the backend does, a holder is admitted only by the Acquire swap that sets
+// `locked`, and only that holder's Release store clears it.
+#[allow(unsafe_code)]
+unsafe impl<B: Backend> Lock for ListedLock<B> {
     fn acquire(&self, site: Site) -> Box<dyn Held + '_> {
         note_step();
         with_run(|run| {
@@ -314,7 +341,7 @@ impl<B: Backend> Lock for ListedLock<B> {
             run.settle();
         });
         let inner = (!is_hidden()).then(|| self.inner.acquire(site));
-        while self.locked.swap(true, Relaxed) {
+        while self.locked.swap(true, Acquire) {
             B::yield_now();
         }
         with_run(|run| run.strand(me()).set(Status::Running));
@@ -324,23 +351,29 @@ impl<B: Backend> Lock for ListedLock<B> {
     fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>> {
         note_step();
         let inner = if is_hidden() { None } else { Some(self.inner.try_acquire(site)?) };
-        (!self.locked.swap(true, Relaxed)).then(|| Box::new(ListedGuard(inner, &self.locked)) as _)
+        (!self.locked.swap(true, Acquire)).then(|| Box::new(ListedGuard(inner, &self.locked)) as _)
     }
 }
 
 impl<B: Backend> Engine for B {
-    fn word(&self, _: Format, initial: Value, _: Site) -> Box<dyn Word> {
+    fn word(&self, _: Format, initial: Value, birth: Birth, _: Site) -> Box<dyn Word> {
+        check_birth::<B>(birth);
         B::new_word(initial.bits, with_run(|run| run.observer.created()))
     }
 
-    fn lock(&self, _: Kind, _: Site) -> Box<dyn Lock> {
+    fn lock(&self, _: Kind, _: Birth, _: Site) -> Box<dyn Lock> {
         with_run(|run| run.observer.created());
         let (locked, backend) = Default::default();
         Box::new(ListedLock::<B> { inner: B::new_lock(), locked, backend })
     }
 
-    fn cell(&self, _: Kind, _: Site) -> Box<dyn super::Cell> {
+    fn cell(&self, _: Kind, birth: Birth, _: Site) -> Box<dyn super::Cell> {
+        check_birth::<B>(birth);
         B::new_cell()
+    }
+
+    fn checks_unseen(&self) -> bool {
+        !B::MAKING_IS_A_WRITE
     }
 
     fn fence(&self, fence: Fence, _: Site) {
@@ -361,6 +394,17 @@ impl<B: Backend> Engine for B {
         let own = thread.clone();
         B::start(Box::new(move || run_thread::<B>(own, body)));
         thread
+    }
+
+    fn panicking(&self) -> bool {
+        std::thread::panicking()
+    }
+
+    fn statics(&self) -> Arc<Statics> {
+        with_run(|run| Arc::clone(&run.statics)).expect(
+            "a static of bagcheck-sync cannot start afresh inside loom's or shuttle's own model; \
+             run the model through bagcheck, or make the value inside it",
+        )
     }
 
     fn spin(&self, _: Site) {

@@ -39,6 +39,8 @@ pub(super) fn is_running() -> bool {
 loom::thread_local!(static CONTEXT: RefCell<Option<Rc<Context>>> = RefCell::new(None));
 
 impl Backend for Loom {
+    const MAKING_IS_A_WRITE: bool = true;
+
     fn new_word(initial: u64, number: Option<ObjectNo>) -> Box<dyn Word> {
         Box::new(LoomWord { seen: initial.into(), latest: initial.into(), number })
     }
@@ -110,7 +112,9 @@ impl Word for LoomWord {
     }
 }
 
-impl Lock for loom::sync::Mutex<()> {
+// SAFETY: each `Held` is a guard of loom's mutex, which holds a guard of std's.
+#[allow(unsafe_code)]
+unsafe impl Lock for loom::sync::Mutex<()> {
     fn acquire(&self, _: Site) -> Box<dyn Held + '_> {
         Box::new(self.lock().unwrap())
     }

@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 use super::op::apply_to_atomic;
 use super::{
-    Action, AtomicOp, Bell, Bells, Cell, Context, Engine, Fence, Format, Held, Kind, Lock, Role,
-    Site, ThreadNo, Timer, Value, Wait, Waking, Word,
+    Action, AtomicOp, Bell, Bells, Birth, Cell, Context, Engine, Fence, Format, Held, Kind, Lock,
+    Role, Site, Statics, ThreadNo, Timer, Value, Wait, Waking, Word,
 };
 use crate::thread::Thread;
 
@@ -23,16 +23,16 @@ fn new_thread(role: Role) -> Thread {
 }
 
 impl Engine for Native {
-    fn word(&self, _: Format, initial: Value, _: Site) -> Box<dyn Word> {
-        Box::new(AtomicU64::new(initial.bits))
+    fn word(&self, _: Format, initial: Value, _: Birth, _: Site) -> Box<dyn Word> {
+        Box::new(Real(AtomicU64::new(initial.bits)))
     }
 
-    fn lock(&self, _: Kind, _: Site) -> Box<dyn Lock> {
-        Box::new(Mutex::new(()))
+    fn lock(&self, _: Kind, _: Birth, _: Site) -> Box<dyn Lock> {
+        Box::new(Real(Mutex::new(())))
     }
 
-    fn cell(&self, _: Kind, _: Site) -> Box<dyn Cell> {
-        Box::new(Unchecked)
+    fn cell(&self, _: Kind, _: Birth, _: Site) -> Box<dyn Cell> {
+        Box::new(Real(()))
     }
 
     fn fence(&self, kind: Fence, _: Site) {
@@ -40,7 +40,11 @@ impl Engine for Native {
     }
 
     fn context(&self) -> Option<Rc<Context>> {
-        let new = || Rc::new(Context::new(new_thread(Role::Caller)));
+        let new = || {
+            let thread = new_thread(Role::Caller);
+            std::thread::current().name().inspect(|&name| thread.set_name(name.into()));
+            Rc::new(Context::new(thread))
+        };
         CONTEXT.try_with(|context| Rc::clone(context.get_or_init(new))).ok()
     }
 
@@ -58,6 +62,15 @@ impl Engine for Native {
         thread
     }
 
+    fn panicking(&self) -> bool {
+        std::thread::panicking()
+    }
+
+    fn statics(&self) -> Arc<Statics> {
+        static STATICS: LazyLock<Arc<Statics>> = LazyLock::new(Arc::default);
+        Arc::clone(&STATICS)
+    }
+
     fn spin(&self, _: Site) {
         std::thread::yield_now();
     }
@@ -68,9 +81,31 @@ impl Engine for Native {
     }
 }
 
-pub(super) struct Unchecked;
+/// An object that was made outside any model. An engine that meets one cannot see into it.
+struct Real<T>(T);
 
-impl Cell for Unchecked {}
+impl<T> Real<T> {
+    fn used_at(&self, site: Site) -> &T {
+        super::INSTALLED.get().inspect(|engine| engine.meets_outsider(site));
+        &self.0
+    }
+}
+
+impl Cell for Real<()> {
+    fn read(&self, site: Site) {
+        self.used_at(site);
+    }
+
+    fn write(&self, _: Option<Value>, site: Site) {
+        self.used_at(site);
+    }
+}
+
+impl Word for Real<AtomicU64> {
+    fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
+        self.used_at(site).apply(op, site)
+    }
+}
 
 impl Word for AtomicU64 {
     fn apply(&self, op: AtomicOp, _: Site) -> Result<Value, Value> {
@@ -82,13 +117,15 @@ impl Word for AtomicU64 {
     }
 }
 
-impl Lock for Mutex<()> {
-    fn acquire(&self, _: Site) -> Box<dyn Held + '_> {
-        Box::new(self.lock().unwrap_or_else(PoisonError::into_inner))
+// SAFETY: each `Held` is a guard of std's mutex.
+#[allow(unsafe_code)]
+unsafe impl Lock for Real<Mutex<()>> {
+    fn acquire(&self, site: Site) -> Box<dyn Held + '_> {
+        Box::new(self.used_at(site).lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn try_acquire(&self, _: Site) -> Option<Box<dyn Held + '_>> {
-        match self.try_lock() {
+    fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>> {
+        match self.used_at(site).try_lock() {
             Ok(guard) => Some(Box::new(guard)),
             Err(TryLockError::Poisoned(error)) => Some(Box::new(error.into_inner())),
             Err(TryLockError::WouldBlock) => None,

@@ -1,5 +1,6 @@
 //! The operations that code under test asks of an engine, as plain data.
 
+use std::cmp::{max_by_key, min_by_key};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -18,6 +19,27 @@ pub enum Kind {
     Cell,
     /// Plain memory whose value nobody looks at.
     Payload,
+}
+
+/// How an object came to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Birth {
+    /// The calling thread is making it.
+    Now,
+    /// It was made at compile time or rebuilt after `get_mut`, and this is its first use. The seed
+    /// is the same whichever thread comes first.
+    Unseen(Value),
+}
+
+/// Something that a run must undo before it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Debt {
+    /// An `Arc` whose strong count has not reached zero.
+    Arc,
+    /// A tracked allocation that has not been freed.
+    Allocation,
+    /// A thread's panic that no join or scope has passed on.
+    Panic,
 }
 
 /// How to read a word.
@@ -58,11 +80,27 @@ pub enum Action {
     Store(Value),
     Swap(Value),
     Add(u64),
-    /// An add that reveals only whether it took a count from one to zero.
+    /// An add that reveals only whether it took a count from one to zero. If it did, it also
+    /// acquires.
     Tally(u64),
     And(u64),
     Or(u64),
     Xor(u64),
+    /// Writes `!(old & operand) & mask`, where `mask` has the bits that the word's format uses.
+    Nand {
+        operand: u64,
+        mask: u64,
+    },
+    /// Writes the greater of the two, as `i64`s if `signed`.
+    Max {
+        operand: u64,
+        signed: bool,
+    },
+    /// Writes the lesser likewise.
+    Min {
+        operand: u64,
+        signed: bool,
+    },
     CompareExchange {
         expected: Value,
         new: Value,
@@ -88,6 +126,13 @@ impl Action {
             Self::And(n) => Some((old.bits & n).into()),
             Self::Or(n) => Some((old.bits | n).into()),
             Self::Xor(n) => Some((old.bits ^ n).into()),
+            Self::Nand { operand, mask } => Some((!(old.bits & operand) & mask).into()),
+            Self::Max { operand, signed } => {
+                Some(max_by_key(old.bits, operand, |&bits| rank(bits, signed)).into())
+            }
+            Self::Min { operand, signed } => {
+                Some(min_by_key(old.bits, operand, |&bits| rank(bits, signed)).into())
+            }
             Self::CompareExchange { expected, new, .. } => (old == expected).then_some(new),
             Self::SetBits { mask, from, to } => {
                 (old.bits & mask == from).then(|| (old.bits ^ from ^ to).into())
@@ -96,24 +141,40 @@ impl Action {
     }
 }
 
+/// Where a word stands in the order of its format.
+#[inline]
+fn rank(bits: u64, signed: bool) -> i128 {
+    if signed { bits.cast_signed().into() } else { bits.into() }
+}
+
 /// Carries out an [`AtomicOp`] on std's, loom's or shuttle's `AtomicU64`, which share no trait.
 macro_rules! apply_to_atomic {
     ($atomic:expr, $op:expr, load: $load:expr) => {{
-        use std::sync::atomic::Ordering::Relaxed;
+        use std::sync::atomic::Ordering::{Acquire, Relaxed};
         use $crate::engine::{Action, AtomicOp, Value};
         let (atomic, load, AtomicOp { action, ordering }) = ($atomic, $load, $op);
         let read = match action {
             Action::Load | Action::LoadOnce => Ok(load(ordering)),
             // loom gives impossible results when a plain store races with a read-modify-write.
             Action::Store(new) | Action::Swap(new) => Ok(atomic.swap(new.bits, ordering)),
-            Action::Add(n) | Action::Tally(n) => Ok(atomic.fetch_add(n, ordering)),
+            Action::Add(n) => Ok(atomic.fetch_add(n, ordering)),
+            Action::Tally(n) => {
+                let old = atomic.fetch_add(n, ordering);
+                if old == 1 && n == u64::MAX {
+                    load(Acquire);
+                }
+                Ok(old)
+            }
             Action::And(n) => Ok(atomic.fetch_and(n, ordering)),
             Action::Or(n) => Ok(atomic.fetch_or(n, ordering)),
             Action::Xor(n) => Ok(atomic.fetch_xor(n, ordering)),
             Action::CompareExchange { expected, new, failure, .. } => {
                 atomic.compare_exchange(expected.bits, new.bits, ordering, failure)
             }
-            Action::SetBits { .. } => {
+            Action::Nand { .. }
+            | Action::Max { .. }
+            | Action::Min { .. }
+            | Action::SetBits { .. } => {
                 let mut old = load(Relaxed);
                 loop {
                     let Some(new) = action.result(old.into()) else { break Err(old) };

@@ -173,3 +173,8 @@ pub(crate) fn include(value: Value, hasher: &mut impl Hasher) {
     value.bits.hash(hasher);
     value.refs.iter().for_each(|thread| mention(thread, hasher));
 }
+
+/// An object with no identity from birth cannot be told from others without a step of the model.
+pub(crate) fn include_or_opaque(identity: Option<Value>, hasher: &mut impl Hasher) {
+    identity.map_or_else(opaque, |identity| include(identity, hasher));
+}

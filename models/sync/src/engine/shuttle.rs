@@ -10,7 +10,6 @@ use shuttle::sync::atomic::AtomicU64;
 use shuttle_engine::runtime::execution::{ExecutionState, ExecutionStateBorrowError};
 
 use super::cooperative::{Backend, ObjectNo, note_step};
-use super::native::Unchecked;
 use super::op::apply_to_atomic;
 use super::{AtomicOp, Cell, Context, Fence, Held, Lock, Site, Value, Word};
 
@@ -70,6 +69,10 @@ impl Backend for Shuttle {
     }
 }
 
+struct Unchecked;
+
+impl Cell for Unchecked {}
+
 impl Word for AtomicU64 {
     fn apply(&self, op: AtomicOp, _: Site) -> Result<Value, Value> {
         note_step();
@@ -77,7 +80,9 @@ impl Word for AtomicU64 {
     }
 }
 
-impl Lock for shuttle::sync::Mutex<()> {
+// SAFETY: each `Held` is a guard of shuttle's mutex, which holds a guard of std's.
+#[allow(unsafe_code)]
+unsafe impl Lock for shuttle::sync::Mutex<()> {
     fn acquire(&self, _: Site) -> Box<dyn Held + '_> {
         Box::new(self.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
     }

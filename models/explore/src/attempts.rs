@@ -1,0 +1,134 @@
+//! A whole search: attempts, each assuming less than the last, until one ends with its assumptions whole.
+
+use crate::desk::Recorder;
+use crate::facts::{Fact, Facts};
+use crate::halt::Halt;
+use crate::histories;
+use crate::limits::{Reduction, Shortfall};
+use crate::monitor::Monitor;
+use crate::op::Step;
+use crate::sharing::Sharing;
+use crate::stepper::{Halted, Knowledge, Stepper, Tally};
+use crate::verdict::{Error, Failure, Stop, Violation};
+use crate::world::Task;
+use crate::{search, shortest, walks};
+
+/// How a search ended.
+pub(crate) enum Conclusion<M: Monitor> {
+    Clean,
+    Incomplete(Shortfall),
+    /// With the record of the real code going there from its start.
+    Failed(Violation<M::Property>, Recorder<M::Event>),
+}
+
+pub(crate) struct Searched<M: Monitor> {
+    pub(crate) conclusion: Conclusion<M>,
+    pub(crate) found: Tally<M>,
+    pub(crate) used_fair_yields: bool,
+    /// One for each ordering that was used.
+    pub(crate) ordered_steps: Vec<Step<M::Event>>,
+}
+
+pub(crate) fn search<M: Monitor>(
+    task: Task<M>,
+    known: &mut Knowledge<M>,
+) -> Result<Searched<M>, Error> {
+    let tuning = &task.limits.tuning;
+    let learns_sharing = task.model.closure.is_some() && tuning.uses(Reduction::Sharing);
+    if learns_sharing && !known.sharing.is_on() {
+        known.sharing = Sharing::learning();
+    }
+    let (mut facts, mut executions, mut wasted) = (Facts::assumed(tuning), 0, 0);
+    loop {
+        let used_fair_yields = facts.yields_count;
+        let world = match histories::world(task, facts.clone()) {
+            Ok(world) => world,
+            Err(stop) => {
+                let (found, ordered_steps) = Default::default();
+                let conclusion = match stop {
+                    Stop::Failed(violation) => Conclusion::Failed(violation, Recorder::new()),
+                    Stop::Incomplete(why) => Conclusion::Incomplete(why),
+                    Stop::Error(error) => return Err(error),
+                };
+                return Ok(Searched { conclusion, found, used_fair_yields, ordered_steps });
+            }
+        };
+        known.sharing.start_again();
+        let mut stepper = Stepper::new(&world, std::mem::take(known));
+        let concluded = attempt(&mut stepper, wasted);
+        let Stepper { known: learnt, mut found, .. } = stepper;
+        (*known, executions, wasted) =
+            (learnt, executions + found.executions, wasted + found.states);
+        match concluded {
+            Ok(conclusion) => {
+                let (conclusion, ordered_steps) = (conclusion?, known.memo.ordered_steps());
+                found.executions = executions;
+                return Ok(Searched { conclusion, found, used_fair_yields, ordered_steps });
+            }
+            Err(fact) => facts.learn(fact),
+        }
+    }
+}
+
+/// `wasted` is how many states the earlier attempts visited.
+fn attempt<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    wasted: u64,
+) -> Result<Result<Conclusion<M>, Error>, Fact> {
+    let searched = if stepper.known.contents.is_some() {
+        let surveyed = walks::survey(stepper, walks::BEFORE + wasted / 200);
+        surveyed.map_err(|halt| stepper.halted(halt)).and_then(|()| search::search(stepper))
+    } else {
+        walks::audit(stepper, walks::BEFORE).and_then(|()| search::search(stepper)).and_then(|()| {
+            let count = walks::after(stepper.found.states);
+            walks::audit(stepper, count)
+        })
+    };
+    let stop = match searched {
+        Err(Halted { halt: Halt::Learnt(fact), .. }) => return Err(fact),
+        _ if stepper.known.sharing.is_contradicted() => return Err(Fact::Shared),
+        Ok(()) => return Ok(Ok(Conclusion::Clean)),
+        Err(Halted { halt, path }) => {
+            stepper.path = path;
+            halt.into_stop()
+        }
+    };
+    Ok(match stop {
+        Stop::Failed(violation) => {
+            shortest::improve(stepper, violation.property);
+            let confirmed = confirm(stepper, violation);
+            if stepper.known.sharing.is_contradicted() {
+                return Err(Fact::Shared);
+            }
+            confirmed
+        }
+        Stop::Incomplete(why) => Ok(Conclusion::Incomplete(why)),
+        Stop::Error(Error::HiddenState(how)) if !stepper.known.memo.endless_loops.is_empty() => {
+            Err(Error::HiddenState(format!(
+                "{how} (or else one of its spin loops counts its turns)"
+            )))
+        }
+        Stop::Error(error) => Err(error),
+    })
+}
+
+/// Has the real code go from its start along the stepper's path, which the search says is a failure.
+fn confirm<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    found: Violation<M::Property>,
+) -> Result<Conclusion<M>, Error> {
+    // The real code would only go on spinning.
+    let spins = found.property == Failure::NoProgress.into();
+    let (recording, ended) = stepper.retrace(!spins);
+    match ended {
+        Ok(()) if spins => Ok(Conclusion::Failed(found, recording)),
+        Err(Halt::Stop(stop)) if !matches!(*stop, Stop::Incomplete(_)) => match *stop {
+            Stop::Failed(violation) => Ok(Conclusion::Failed(violation, recording)),
+            Stop::Error(error) => Err(error),
+            Stop::Incomplete(_) => unreachable!(),
+        },
+        _ => {
+            Err(Error::HiddenState(format!("a schedule that gave `{found}` did not give it again")))
+        }
+    }
+}

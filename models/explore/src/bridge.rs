@@ -1,0 +1,260 @@
+//! The engine that the model's code sees. Each operation of the sync layer suspends its thread with
+//! a request. The search decides when the thread goes on and what it is told.
+//!
+//! All that is kept here belongs to the model's side, and lives in the model's memory.
+
+mod extras;
+#[allow(unsafe_code)]
+mod objects;
+mod strand;
+
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bagcheck_sync::engine::{
+    self, Bell, Bells, Birth, Context, Debt, Engine, Fence, Format, Kind, Lock, Role, Site,
+    Statics, ThreadNo, Value, Wait, Waking, Word,
+};
+use bagcheck_sync::thread::Thread;
+
+pub use extras::{Signal, Stage, focus, per_run};
+use objects::Handle;
+pub use strand::{Dialect, install_panic_hook};
+pub(crate) use strand::{Link, RunId, Setting};
+use strand::{Run, Strand, ask, send, strand};
+
+use crate::history::History;
+use crate::op::Op;
+use crate::place::short_site;
+use crate::request::{Body, Request};
+use crate::verdict::Error;
+
+/// Whether the caller is one of a model's threads.
+pub fn is_inside_model() -> bool {
+    strand::try_strand().is_some()
+}
+
+/// Checks that a model can run here, and gets ready for it.
+pub(crate) fn prepare() -> Result<(), Error> {
+    if is_inside_model() {
+        return Err(Error::Unsupported("a model cannot run inside another".into()));
+    }
+    if !engine::constructors_are_seen() {
+        let why = "this program was linked in a way that hides the making of atomics and locks";
+        return Err(Error::Unsupported(why.into()));
+    }
+    strand::install_panic_hook();
+    Ok(())
+}
+
+/// Runs `work` with this OS thread's primitives going to the search.
+pub(crate) fn with_engine<R>(work: impl FnOnce() -> R) -> R {
+    engine::with_installed(&Bridge, work)
+}
+
+/// The code of a run's first thread.
+pub(crate) fn main_thread(setting: Setting, main: impl FnOnce() + 'static) -> Body {
+    Box::new(move || {
+        let role = setting.dialect.map_or(Role::Caller, Dialect::role);
+        live(Rc::new(Run::new(setting)), ThreadNo::MAIN, role, || {
+            main();
+            strand().context.destroy_locals();
+            extras::wind_down();
+        });
+    })
+}
+
+/// The whole life of one thread.
+fn live(run: Rc<Run>, number: ThreadNo, role: Role, body: impl FnOnce()) {
+    let thread = handle(&run, number, role);
+    Strand::enter(run, thread, || {
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
+            Bridge.owe(Debt::Panic, 0, Location::caller());
+            std::mem::forget(payload);
+        }
+        if strand().run.statics.any_has_destructor() {
+            send(Request::KeepsStatics);
+        }
+    });
+}
+
+fn handle(run: &Run, number: ThreadNo, role: Role) -> Thread {
+    Thread::new(number, role, Tokens(number, run.setting.id))
+}
+
+/// Changes the calling thread's history, if states are named by those.
+#[inline]
+fn with_history<R: Default>(f: impl FnOnce(&mut History) -> R) -> R {
+    let strand = strand();
+    if strand.run.setting.link.is_some() {
+        f(&mut strand.history.borrow_mut())
+    } else {
+        R::default()
+    }
+}
+
+struct Bridge;
+
+impl Engine for Bridge {
+    fn word(&self, format: Format, initial: Value, birth: Birth, site: Site) -> Box<dyn Word> {
+        Handle::new(Kind::Word(format), Some(initial), birth, site)
+    }
+
+    fn lock(&self, kind: Kind, birth: Birth, site: Site) -> Box<dyn Lock> {
+        Handle::new(kind, None, birth, site)
+    }
+
+    fn cell(&self, kind: Kind, birth: Birth, site: Site) -> Box<dyn engine::Cell> {
+        Handle::new(kind, (kind == Kind::Payload).then(Value::default), birth, site)
+    }
+
+    fn fence(&self, fence: Fence, site: Site) {
+        ask(Op::Fence(fence), site);
+    }
+
+    fn context(&self) -> Option<Rc<Context>> {
+        Some(Rc::clone(&strand().context))
+    }
+
+    fn spawn(&self, role: Role, body: Box<dyn FnOnce() + Send>, site: Site) -> Thread {
+        let child = ask(Op::Spawn, site).value.refs.get(0);
+        let run = Rc::clone(&strand().run);
+        let thread = handle(&run, child, role);
+        send(Request::Start(child, Box::new(move || live(run, child, role, body))));
+        thread
+    }
+
+    fn await_exit(&self, thread: ThreadNo, site: Site) {
+        if strand::dialect().is_some() {
+            ask(Op::Join(thread), site);
+        }
+    }
+
+    fn panicking(&self) -> bool {
+        strand().is_unwinding()
+    }
+
+    fn owe(&self, debt: Debt, key: usize, site: Site) {
+        if strand::dialect().is_some() {
+            send(Request::Owe(debt, key, site));
+        }
+    }
+
+    fn repay(&self, debt: Debt, key: usize) {
+        if strand::dialect().is_some() {
+            send(Request::Repay(debt, key));
+        }
+    }
+
+    fn meets_outsider(&self, site: Site) {
+        if strand::try_strand().is_some_and(|strand| strand.run.setting.dialect.is_some()) {
+            send(Request::Refuse(Error::Unsupported(format!(
+                "at {}, the model uses an atomic, a lock or an Arc that was made outside it. Make \
+                 it inside the closure, or use std's for what is no part of the model",
+                short_site(site)
+            ))));
+        }
+    }
+
+    fn statics(&self) -> Arc<Statics> {
+        Arc::clone(&strand().run.statics)
+    }
+
+    fn spin(&self, site: Site) {
+        ask(Op::Spin, site);
+    }
+
+    fn choose(&self, options: u8, site: Site) -> u8 {
+        ask(Op::Choose(options), site).value.bits as u8
+    }
+
+    fn now(&self, site: Site) -> Duration {
+        Duration::from_nanos(ask(Op::Now, site).value.bits)
+    }
+
+    /// Under contents there is none, but the code must take the same steps as if there were.
+    fn history(&self) -> Option<&dyn engine::History> {
+        Some(self)
+    }
+}
+
+impl engine::History for Bridge {
+    fn recall(&self) -> Value {
+        with_history(|history| Some(history.recall())).unwrap_or_else(History::unrecorded)
+    }
+
+    fn trusts_prints(&self) -> bool {
+        strand().run.setting.link.as_ref().is_some_and(|link| link.narrow)
+    }
+
+    fn enter(&self) {
+        with_history(History::enter);
+    }
+
+    fn leave(&self, result: Option<Value>) {
+        with_history(|history| history.leave(result));
+    }
+
+    fn start_from(&self, digest: Value) {
+        with_history(|history| history.forget(digest));
+    }
+
+    fn introduce(&self) {
+        with_history(History::introduce);
+    }
+
+    fn name_after(&self, parent: Value, make: &mut dyn FnMut()) {
+        strand().name_after(parent, make);
+    }
+
+    fn name_of(&self, address: usize) -> Value {
+        let strand = strand();
+        let Some(link) = &strand.run.setting.link else { return (address as u64).into() };
+        let mut pointers = link.pointers.borrow_mut();
+        if let Some(&(_, name)) = pointers.iter().find(|known| known.0 == address) {
+            return name;
+        }
+        let mut history = strand.history.borrow_mut();
+        history.introduce();
+        let mut name = history.recall();
+        // One operation can name two addresses, with no observation in between.
+        while pointers.iter().any(|known| known.1 == name) {
+            name.bits = engine::print::Shape::of(name.bits);
+        }
+        pointers.push((address, name));
+        name
+    }
+
+    fn address_of(&self, name: Value) -> usize {
+        let strand = strand();
+        let Some(link) = &strand.run.setting.link else { return name.bits as usize };
+        link.pointers.borrow().iter().find(|known| known.1 == name).map_or(0, |known| known.0)
+    }
+
+    /// A closure's threads are never taken to be interchangeable.
+    fn identity_leaked(&self) {
+        if strand::dialect().is_none() {
+            send(Request::Refuse(Error::ThreadIdentity));
+        }
+    }
+}
+
+struct Tokens(ThreadNo, RunId);
+
+impl Bells for Tokens {
+    fn ring(&self, bell: Bell, site: Site) {
+        strand::check_run(self.1);
+        ask(Op::Ring { thread: self.0, bell }, site);
+    }
+
+    fn wait(&self, mut wait: Wait, site: Site) -> Waking {
+        wait.spurious &= strand().may_be_spurious();
+        let waking = ask(Op::Wait(wait), site).value.bits;
+        if waking == Waking::Spurious as u64 {
+            strand().note_spurious();
+        }
+        [Waking::Rung, Waking::Expired, Waking::Spurious][waking as usize]
+    }
+}

@@ -1,0 +1,163 @@
+//! The handle behind each atomic word, lock and cell of a model.
+
+use bagcheck_sync::engine::print::Shape;
+use bagcheck_sync::engine::{
+    self, Action, AtomicOp, Birth, Format, Held, Kind, Lock, Site, Value, Word,
+};
+
+use super::strand::{Dialect, RunId, Strand, ask, check_run, dialect, send, strand, try_strand};
+use crate::history::History;
+use crate::op::{Making, Name, Op, Seen, Step};
+use crate::request::Request;
+
+/// Under contents its address is its name, which must leave a name's low bits clear.
+#[repr(align(16))]
+pub(super) struct Handle {
+    pub(super) object: Name,
+    run: RunId,
+    /// Whether its orderings are the sync layer's own.
+    built_in: bool,
+    /// If it was made at compile time, the operation that says so. Every use begins with that, so
+    /// that what a thread does next does not depend on whether it came first.
+    announcement: Option<Box<Step<()>>>,
+}
+
+impl Handle {
+    /// With no `initial` value, it holds whatever its maker could have computed.
+    pub(super) fn new(kind: Kind, initial: Option<Value>, birth: Birth, site: Site) -> Box<Self> {
+        let strand = strand();
+        let birth = strand.backdating.get().map_or(birth, Birth::Unseen);
+        let built_in = matches!(kind, Kind::Word(Format::Once | Format::Count));
+        let run = strand.run.setting.id;
+        let mut handle = Box::new(Self { object: Name(0), run, built_in, announcement: None });
+        let by_address = || Name(std::ptr::from_ref(&*handle).addr() as u64);
+        let object = name_by_history(&strand, birth).unwrap_or_else(by_address);
+        handle.object = object;
+        if birth != Birth::Now {
+            let (initial, making) = (initial.unwrap_or_else(History::unrecorded), Making::Earlier);
+            let op = Op::Create { object, kind, initial, making };
+            handle.announcement = Some(Box::new(Step { op, site }));
+            return handle;
+        }
+        // loom's tests pass locks and `Arc`s through std's own channels, which loom does not mind.
+        let is_excused = strand.run.setting.dialect == Some(Dialect::Loom)
+            && (built_in || matches!(kind, Kind::Mutex | Kind::Latch));
+        let making = if is_excused { Making::Unchecked } else { Making::Write };
+        drop(strand);
+        let initial = initial.unwrap_or_else(engine::recall);
+        ask(Op::Create { object, kind, initial, making }, site);
+        handle
+    }
+
+    #[inline]
+    pub(super) fn ask(&self, op: Op<()>, site: Site) -> Seen {
+        check_run(self.run);
+        if let Some(announcement) = &self.announcement {
+            send(Request::Step(**announcement));
+        }
+        ask(op, site)
+    }
+}
+
+fn name_by_history(strand: &Strand, birth: Birth) -> Option<Name> {
+    let link = strand.run.setting.link.as_ref()?;
+    Some(match (birth, strand.naming.get()) {
+        (Birth::Unseen(seed), _) => {
+            let (mut seeds, seed) = (link.seeds.borrow_mut(), (seed.bits, seed.refs.get(0)));
+            let twins = seeds.iter().filter(|&&other| other == seed).count();
+            seeds.push(seed);
+            Name::new(Shape::of((seed.0, twins)), seed.1)
+        }
+        (Birth::Now, Some((parent, count))) => {
+            strand.naming.set(Some((parent, count + 1)));
+            Name::new(Shape::of((parent.bits, count)), parent.refs.get(0))
+        }
+        (Birth::Now, None) => {
+            let mut history = strand.history.borrow_mut();
+            history.introduce();
+            Name::new(history.hash, history.known.me)
+        }
+    })
+}
+
+/// An address may be reused, and a state is the same whatever became of what is gone.
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if self.run == RunId::ROLLED_BACK && try_strand().is_some() {
+            send(Request::Forget(self.object));
+        }
+    }
+}
+
+impl Word for Handle {
+    fn apply(&self, mut op: AtomicOp, site: Site) -> Result<Value, Value> {
+        let mut wanted = None;
+        if let Action::CompareExchange { weak: weak @ true, expected, .. } = &mut op.action {
+            *weak = strand().may_be_spurious();
+            wanted = Some(*expected);
+        }
+        let seen = self.ask(Op::Atomic { object: self.object, op, built_in: self.built_in }, site);
+        if seen.failed && wanted == Some(seen.value) {
+            strand().note_spurious();
+        }
+        if seen.failed { Err(seen.value) } else { Ok(seen.value) }
+    }
+
+    fn access(&self, writes: bool, site: Site) {
+        let object = self.object;
+        match dialect() {
+            Some(_) if writes => self.ask(Op::Write { object, contents: None }, site),
+            Some(_) => self.ask(Op::Read(object), site),
+            None => return,
+        };
+    }
+
+    fn identity(&self) -> Value {
+        self.object.identity()
+    }
+}
+
+// SAFETY: only a thread of the handle's own run gets an answer, and a run's threads take turns on
+// one OS thread. The engine lets `Op::Lock` go on, and `Op::TryLock` succeed, only while the lock is
+// open, and only `Guard::release` opens it. (A loop that is being probed is given the answers that
+// it had before, and `loops` first checks that each lock that it takes is open.)
+unsafe impl Lock for Handle {
+    fn acquire(&self, site: Site) -> Box<dyn Held + '_> {
+        self.ask(Op::Lock(self.object), site);
+        Box::new(Guard(self, site))
+    }
+
+    fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>> {
+        let is_ours = !self.ask(Op::TryLock(self.object), site).failed;
+        is_ours.then(|| Box::new(Guard(self, site)) as _)
+    }
+
+    fn identity(&self) -> Value {
+        self.object.identity()
+    }
+}
+
+struct Guard<'a>(&'a Handle, Site);
+
+impl Held for Guard<'_> {
+    fn release(self: Box<Self>, contents: Value) {
+        let Guard(handle, site) = *self;
+        drop(self);
+        check_run(handle.run);
+        ask(Op::Unlock { object: handle.object, contents }, site);
+    }
+}
+
+impl engine::Cell for Handle {
+    fn read(&self, site: Site) {
+        self.ask(Op::Read(self.object), site);
+    }
+
+    fn write(&self, contents: Option<Value>, site: Site) {
+        self.ask(Op::Write { object: self.object, contents }, site);
+    }
+
+    fn describe(&self, contents: Value, site: Site) {
+        self.ask(Op::Describe { object: self.object, contents }, site);
+    }
+}

@@ -1,0 +1,236 @@
+//! What the running thread and its run keep on the model's side, and their line to the engine.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Once};
+
+use bagcheck_sync::engine::{Context, Refs, Role, Site, Statics, ThreadNo, Value};
+use bagcheck_sync::thread::Thread;
+
+use crate::history::{Acquaintance, History};
+use crate::op::{Op, Seen, Step};
+use crate::place::short_site;
+use crate::request::Request;
+use crate::verdict::Error;
+
+/// Whose rules a plain closure is held to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// std's. Timed waits expire, each thread may meet one spurious wake-up or weak-CAS failure, and
+    /// a panic that a join passes on is no failure.
+    #[default]
+    Std,
+    /// loom's. None of those happen, and a panic that ends any thread is a failure.
+    Loom,
+}
+
+impl Dialect {
+    pub(super) fn role(self) -> Role {
+        match self {
+            Self::Std => Role::Plain,
+            Self::Loom => Role::Untimed,
+        }
+    }
+
+    /// How many spurious events a call may meet. A thread that makes no calls counts as one.
+    pub(crate) fn spurious(dialect: Option<Self>) -> u8 {
+        (dialect != Some(Self::Loom)).into()
+    }
+}
+
+/// Tells a run's objects from those of every other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct RunId(u32);
+
+impl RunId {
+    /// For runs that are rolled back, and so leave nothing for another to find.
+    pub(crate) const ROLLED_BACK: Self = Self(0);
+
+    pub(crate) fn fresh() -> Self {
+        static RUNS: AtomicU32 = AtomicU32::new(0);
+        Self(RUNS.fetch_add(2, Ordering::Relaxed) | 1)
+    }
+}
+
+/// What the engine shares with the threads of a run whose states are named by histories.
+#[derive(Default)]
+pub(crate) struct Link {
+    pub(crate) narrow: bool,
+    pub(crate) forgets: bool,
+    /// By thread.
+    pub(crate) histories: RefCell<Vec<Rc<RefCell<History>>>>,
+    pub(crate) pointers: RefCell<Vec<(usize, Value)>>,
+    /// The seed of each object that has been bound late.
+    pub(crate) seeds: RefCell<Vec<(u64, ThreadNo)>>,
+}
+
+/// What a run is started with.
+pub(crate) struct Setting {
+    pub(crate) id: RunId,
+    pub(crate) suspend: fn(Request) -> Seen,
+    /// `None` if states are named by their contents.
+    pub(crate) link: Option<Rc<Link>>,
+    /// `None` unless the model is a plain closure.
+    pub(crate) dialect: Option<Dialect>,
+}
+
+pub(super) struct Run {
+    pub(super) setting: Setting,
+    pub(super) statics: Arc<Statics>,
+    /// See [`per_run`](super::per_run).
+    pub(super) values: RefCell<Vec<(usize, Rc<dyn Any>)>>,
+}
+
+impl Run {
+    pub(super) fn new(setting: Setting) -> Self {
+        Self { setting, statics: Arc::default(), values: RefCell::default() }
+    }
+}
+
+pub(super) struct Strand {
+    pub(super) run: Rc<Run>,
+    pub(super) context: Rc<Context>,
+    /// Under contents, only its count of spurious events is used.
+    pub(super) history: Rc<RefCell<History>>,
+    /// The object that new ones are named after, and how many there have been.
+    pub(super) naming: Cell<Option<(Value, u64)>>,
+    /// If set, new objects count as made at compile time, with this seed.
+    pub(super) backdating: Cell<Option<Value>>,
+    pub(super) has_script: Cell<bool>,
+    /// Whether some thread was unwinding when this one last went on.
+    found_unwinding: Cell<bool>,
+}
+
+thread_local! {
+    /// Set only while that thread's own code runs.
+    static RUNNING: Cell<Option<ManuallyDrop<Rc<Strand>>>> = const { Cell::new(None) };
+}
+
+impl Strand {
+    /// Runs `body` as the code of `thread`.
+    pub(super) fn enter(run: Rc<Run>, thread: Thread, body: impl FnOnce()) {
+        let (me, Setting { link, dialect, .. }) = (thread.number(), &run.setting);
+        let history = match link {
+            Some(link) => Rc::clone(&link.histories.borrow()[me.index()]),
+            None => {
+                let known =
+                    Acquaintance { me, fixed: Acquaintance::ALL_FIXED, met: Refs::default() };
+                Rc::new(History::new(0, known, Dialect::spurious(*dialect)).into())
+            }
+        };
+        let (naming, backdating, has_script) = Default::default();
+        let (context, found_unwinding) =
+            (Rc::new(Context::new(thread)), std::thread::panicking().into());
+        let strand =
+            Self { run, context, history, naming, backdating, has_script, found_unwinding };
+        RUNNING.set(Some(ManuallyDrop::new(Rc::new(strand))));
+        body();
+        let strand = ManuallyDrop::into_inner(RUNNING.take().expect("this thread is running"));
+        // A run that has failed may have values left, whose destructors nothing would now serve.
+        if Rc::strong_count(&strand.run) == 1 {
+            std::mem::forget(strand.run.values.take());
+        }
+    }
+
+    /// Threads that share an OS thread share std's count of panics. If it has risen since this
+    /// thread went on, the panic is this thread's.
+    #[inline]
+    pub(super) fn is_unwinding(&self) -> bool {
+        std::thread::panicking() && (self.context.is_unwinding() || !self.found_unwinding.get())
+    }
+
+    pub(super) fn may_be_spurious(&self) -> bool {
+        self.history.borrow().spurious_left > 0
+    }
+
+    pub(super) fn note_spurious(&self) {
+        let left = &mut self.history.borrow_mut().spurious_left;
+        *left = left.saturating_sub(1);
+    }
+
+    pub(super) fn name_after(&self, parent: Value, make: &mut dyn FnMut()) {
+        struct Restore<'a>(&'a Strand, Option<(Value, u64)>);
+
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.naming.set(self.1);
+            }
+        }
+
+        let naming = self.run.setting.link.is_some().then_some((parent, 0));
+        let _restore = Restore(self, self.naming.replace(naming));
+        make();
+    }
+}
+
+#[inline]
+pub(super) fn try_strand() -> Option<Rc<Strand>> {
+    let running = RUNNING.take()?;
+    let strand = Rc::clone(&running);
+    RUNNING.set(Some(running));
+    Some(strand)
+}
+
+#[cold]
+#[track_caller]
+fn outside() -> ! {
+    panic!("an atomic, a lock or a thread of a model was used outside that model's own threads")
+}
+
+#[inline]
+pub(super) fn strand() -> Rc<Strand> {
+    try_strand().unwrap_or_else(|| outside())
+}
+
+#[inline]
+pub(super) fn dialect() -> Option<Dialect> {
+    strand().run.setting.dialect
+}
+
+/// Ends the run unless it is the one that an object belongs to.
+#[inline]
+pub(super) fn check_run(id: RunId) {
+    if strand().run.setting.id != id {
+        let how = "it uses an object that was made outside this run";
+        send(Request::Refuse(Error::HiddenState(how.into())));
+        unreachable!("a run that has ended is never resumed");
+    }
+}
+
+/// Suspends the running thread with a request, and returns the answer.
+#[inline]
+pub(super) fn send(request: Request) -> Seen {
+    let Some(me) = RUNNING.take() else { outside() };
+    me.context.set_unwinding(me.is_unwinding());
+    let seen = (me.run.setting.suspend)(request);
+    me.found_unwinding.set(std::thread::panicking());
+    RUNNING.set(Some(me));
+    seen
+}
+
+#[inline]
+pub(super) fn ask(op: Op<()>, site: Site) -> Seen {
+    send(Request::Step(Step { op, site }))
+}
+
+/// Has the panics of a model's threads told to the engine, and not printed.
+///
+/// Every search calls this. A client calls it before it wraps the hook itself, since two threads
+/// that do so at once can lose one of their hooks.
+pub fn install_panic_hook() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        let others = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |info| {
+            let Some(strand) = try_strand() else { return others(info) };
+            strand.context.set_unwinding(true);
+            let message = info.payload_as_str().unwrap_or("a panic with no message").trim();
+            let place = info.location().map(|at| format!(" at {}", short_site(at)));
+            // The engine answers at once, so no other thread runs while this one is in the hook.
+            send(Request::Panicked(format!("{message}{}", place.unwrap_or_default())));
+        }));
+    });
+}

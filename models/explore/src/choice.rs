@@ -1,0 +1,73 @@
+//! Who moves, and which way each of its operations goes.
+
+use bagcheck_sync::engine::ThreadNo;
+
+const MOST_CHOICES: usize = 5;
+
+/// A thread, and the choices that its step makes. Like an odometer, it counts through them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Move {
+    pub(crate) thread: ThreadNo,
+    pub(crate) choices: [u8; MOST_CHOICES],
+    options: [u8; MOST_CHOICES],
+    pub(crate) made: u8,
+    /// Whether an atomic operation did other than it would on the latest write.
+    pub(crate) is_stale: bool,
+}
+
+impl Move {
+    /// The thread's first move, in which each choice is 0.
+    #[inline]
+    pub(crate) fn first(thread: ThreadNo) -> Self {
+        Self { thread, ..Self::default() }
+    }
+
+    pub(crate) fn random(thread: ThreadNo, random: &mut fastrand::Rng) -> Self {
+        Self { choices: std::array::from_fn(|_| random.u8(..)), ..Self::first(thread) }
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        usize::from(self.made) == MOST_CHOICES
+    }
+
+    #[inline]
+    pub(crate) fn choose(&mut self, options: u8) -> u8 {
+        if options <= 1 {
+            return 0;
+        }
+        let at = usize::from(self.made);
+        (self.options[at], self.choices[at]) = (options, self.choices[at] % options);
+        self.made += 1;
+        self.choices[at]
+    }
+
+    /// The thread's next move, after this one has been taken.
+    #[inline]
+    pub(crate) fn next(mut self) -> Option<Self> {
+        let at =
+            (0..usize::from(self.made)).rfind(|&at| self.choices[at] + 1 < self.options[at])?;
+        self.choices[at] += 1;
+        self.choices[at + 1..].fill(0);
+        Some(self)
+    }
+}
+
+/// One operation of a path, in terms that do not depend on the reductions that found it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Decision {
+    pub(crate) thread: ThreadNo,
+    /// Which way it goes, unless it has a `source`.
+    pub(crate) choice: u8,
+    pub(crate) source: Option<Source>,
+}
+
+/// What an atomic operation does under weak memory. A reduction changes which ways it has to choose
+/// from, so its place among them would not do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Source {
+    /// The operation whose write it reads, or stores after.
+    pub(crate) write: u32,
+    /// Whether it is a comparison that fails.
+    pub(crate) fails: bool,
+}

@@ -1,0 +1,149 @@
+//! Turns what a search found into a verdict, by plain runs of the closure in the caller's process.
+//!
+//! A failure is only reported once such a run has shown it. And what a closure does beyond its
+//! model, such as printing or collecting outcomes, is lost with the copy that was searched. So a pass
+//! is followed by one plain run for each different thing that a run left in memory.
+
+use super::naming::{self, Finds};
+use super::outcome::{Naming, Report};
+use crate::bridge::Dialect;
+use crate::contents::Contents;
+use crate::image::Mail;
+use crate::memo::Memo;
+use crate::monitor::NoContract;
+use crate::ordering::OrderingSite;
+use crate::replay::{self, Replayed, Route};
+use crate::report::{Counterexample, Saved};
+use crate::schedule::{Replay, Schedule};
+use crate::sharing::Sharing;
+use crate::verdict::{Error, Failure, Verdict, Violation};
+use crate::world::Task;
+
+type Ran = (Replayed<NoContract>, Schedule);
+
+pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Result<Report, Error> {
+    let mut report = Report {
+        naming: if finds.slow_because.is_some() { Naming::Histories } else { Naming::Contents },
+        states: finds.states,
+        executions: finds.executions,
+        sites: finds.ordered_steps.iter().flat_map(OrderingSite::all_at).collect(),
+        shortfall: finds.shortfall,
+        ..Report::new(Verdict::Exhausted, scope(task, &finds))
+    };
+    if let Some(why) = &finds.slow_because {
+        report
+            .caveats
+            .push(format!("It went the slow way, naming states by histories, because {why}."));
+    }
+    if let Some((found, decisions)) = &finds.failure {
+        let Some(ran) = reproduce(task, Route::Decisions(decisions), found)? else {
+            let how = format!("a schedule that gave `{found}` did not give it in a plain run");
+            return Err(Error::HiddenState(how));
+        };
+        report.fail(task, ran, test);
+    } else if let Some(shortfall) = finds.shortfall {
+        (report.verdict, report.scope) = (Verdict::Incomplete, shortfall.to_string());
+    } else {
+        if finds.met_bound || finds.used_fair_yields || finds.lost_focus {
+            report.verdict = Verdict::Bounded;
+        }
+        if finds.excused_leak {
+            report.caveats.push(
+                "An Arc is left at the end. A static may own it, so it is not called a leak."
+                    .into(),
+            );
+        }
+        let mut is_whole = !finds.has_more_endings;
+        for ending in &finds.endings {
+            let ran = replay::plainly(task, Route::Decisions(ending), false)?;
+            is_whole &= ran.0.fits;
+            if ran.0.violation.is_some() {
+                report.fail(task, ran, test);
+                break;
+            }
+        }
+        if !is_whole {
+            let why = "Not every ending could be run again here, so what the closure collects outside the model may be partial.";
+            report.caveats.push(why.into());
+        }
+    }
+    report.seconds = task.start.elapsed().as_secs_f64();
+    Ok(report)
+}
+
+/// What a pass rests on.
+fn scope(task: Task<NoContract>, finds: &Finds) -> String {
+    let rules = task.model.closure.unwrap_or_default();
+    let mut scope = match rules.preemptions.filter(|_| finds.met_bound) {
+        Some(bound) => format!("every schedule with at most {bound} preemptions"),
+        None => "every schedule".into(),
+    };
+    if finds.used_fair_yields {
+        scope += " in which a thread that yields waits for another to change something";
+    }
+    if finds.lost_focus {
+        scope += " of the parts that the test asked to explore";
+    }
+    let freedoms = match rules.dialect {
+        Dialect::Std => "at most one spurious wake-up or weak-CAS failure in each thread",
+        Dialect::Loom => "only the timeouts and spurious events that loom has",
+    };
+    format!("{scope}, under {} memory, with {freedoms}", task.memory)
+}
+
+/// The report of a saved failure, if it happens again.
+pub(super) fn replay(task: Task<NoContract>, saved: Saved) -> Result<Option<Report>, Error> {
+    let ran = reproduce(task, Route::Schedule(&saved.schedule), &saved.violation)?;
+    Ok(ran.map(|ran| {
+        let mut report = Report::new(Verdict::Failed, String::new());
+        report.fail(task, ran, saved.test);
+        report
+    }))
+}
+
+/// A run from the start along `route` that fails, if there is one.
+///
+/// A crash would end this process, and a failure may need the copy's way of reusing addresses. Those
+/// are run in a new copy, in which nothing is rolled back.
+fn reproduce(
+    task: Task<NoContract>,
+    route: Route,
+    found: &Violation<Failure>,
+) -> Result<Option<Ran>, Error> {
+    let spins = found.property == Failure::NoProgress;
+    let failing = |ran: Ran| ran.0.violation.is_some().then_some(ran);
+    if found.property != Failure::Crash
+        && let Some(ran) = failing(replay::plainly(task, route, spins)?)
+    {
+        return Ok(Some(ran));
+    }
+    let mail = naming::in_copy(task, |task, image| {
+        let (mut contents, mut mail) = (Contents::new(image, task.model), Mail::default());
+        let (mut memo, mut sharing) = (Memo::default(), Sharing::default());
+        let ran = replay::plain_world(task).ok().and_then(|world| {
+            replay::along(contents.run(&world, None, (&mut memo, &mut sharing), true), route, spins)
+                .ok()
+        });
+        naming::put_violation(&mut mail, ran.as_ref().and_then(|ran| ran.0.violation.as_ref()));
+        mail.put(ran.as_ref().map_or(&[][..], |ran| &ran.0.records));
+        mail.put(&serde_json::to_vec(&ran.map(|ran| ran.1)).expect("it is plain data"));
+        mail
+    });
+    Ok(mail.ok().and_then(|mut mail| {
+        let (violation, records) = (naming::take_violation(&mut mail), mail.take());
+        failing((
+            Replay { records, fits: true, violation },
+            serde_json::from_slice(&mail.take()).ok()?,
+        ))
+    }))
+}
+
+impl Report {
+    fn fail(&mut self, task: Task<NoContract>, (replay, schedule): Ran, test: String) {
+        let (memory, weakening) = (task.memory, task.limits.tuning.weakening.clone());
+        let saved = |violation| Saved { test, memory, weakening, violation, schedule };
+        self.counterexample =
+            replay.violation.map(|found| Counterexample::new(saved(found), &replay.records));
+        self.verdict = Verdict::Failed;
+    }
+}

@@ -1,0 +1,152 @@
+//! The real code in memory that can be rolled back, so that a state is named by what is in it.
+//!
+//! There are no histories and no replays. To take a step from a state, its snapshot is restored and
+//! the thread goes on from where it was. Two states with the same bytes have the same future, however
+//! they were reached. Bytes that no longer matter only keep states apart, which is slow but safe.
+
+use std::hash::BuildHasher;
+use std::panic::Location;
+
+use bagcheck_sync::engine::{Refs, ThreadNo};
+
+use crate::bridge::{RunId, Setting};
+use crate::choice::Move;
+use crate::desk::Desk;
+use crate::execution::{Execution, Real};
+use crate::history::Acquaintance;
+use crate::image::{self, Image, Snapshot};
+use crate::memo::Memo;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::op::{Op, Seen, Step};
+use crate::sharing::Sharing;
+use crate::state::State;
+use crate::step::{Halting, Threads};
+use crate::world::World;
+
+pub(crate) type Run<'a, M> = Execution<'a, M, Imaged<'a, M>>;
+
+/// The model's memory, and how it stands before a run's first operation.
+pub(crate) struct Contents {
+    pub(crate) image: Image,
+    start: Snapshot,
+}
+
+impl Contents {
+    pub(crate) fn new<M: Monitor>(mut image: Image, model: &Model<M>) -> Self {
+        let (id, dialect) = (RunId::ROLLED_BACK, model.dialect());
+        let setting = Setting { id, suspend: image::suspend, link: None, dialect };
+        image.start_main(|| model.main_thread(setting));
+        Self { start: image.capture(), image }
+    }
+
+    /// The threads as they are in `state`.
+    #[inline]
+    pub(crate) fn threads<'a, M: Monitor>(
+        &'a mut self,
+        world: &World<M>,
+        state: &State<M>,
+        memo: &'a mut Memo<M>,
+        records: bool,
+    ) -> Imaged<'a, M> {
+        self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
+        let (desk, rules) =
+            (Desk::new(world.task.model.dialect(), records), world.task.model.closure);
+        let lists_sites = rules.is_some_and(|rules| rules.lists_sites);
+        Imaged { image: &mut self.image, memo, desk, moving: None, lists_sites }
+    }
+
+    /// A run that goes on from `state`, or else one that has not begun.
+    pub(crate) fn run<'a, M: Monitor>(
+        &'a mut self,
+        world: &'a World<'a, M>,
+        state: Option<&State<M>>,
+        (memo, sharing): (&'a mut Memo<M>, &'a mut Sharing),
+        records: bool,
+    ) -> Run<'a, M> {
+        let state = state.cloned().unwrap_or_else(|| {
+            let mut state = State::new(&world.task.model.rules);
+            place(memo, &mut state, ThreadNo::MAIN, start());
+            state
+        });
+        let threads = self.threads(world, &state, memo, records);
+        Execution::new(world, state, threads, sharing)
+    }
+}
+
+pub(crate) struct Imaged<'a, M: Monitor> {
+    image: &'a mut Image,
+    memo: &'a mut Memo<M>,
+    desk: Desk<M>,
+    /// The thread that last ran, and its pending step, which the state does not have yet.
+    moving: Option<(ThreadNo, Step<M::Event>)>,
+    lists_sites: bool,
+}
+
+fn start<E>() -> Step<E> {
+    Step { op: Op::Start, site: Location::caller() }
+}
+
+fn place<M: Monitor>(
+    memo: &mut Memo<M>,
+    state: &mut State<M>,
+    thread: ThreadNo,
+    step: Step<M::Event>,
+) {
+    let hash =
+        foldhash::quality::FixedState::default().hash_one((step.op, std::ptr::from_ref(step.site)));
+    state.place(thread, memo.intern(hash, step, Acquaintance::ALL_FIXED), hash, Refs::default());
+}
+
+impl<M: Monitor> Imaged<'_, M> {
+    #[inline]
+    fn settle(&mut self, state: &mut State<M>) {
+        if let Some((thread, step)) = self.moving.take() {
+            place(self.memo, state, thread, step);
+        }
+    }
+
+    /// Makes `state` whole, with the threads and their memory as they now are.
+    #[inline]
+    pub(crate) fn capture(&mut self, state: &mut State<M>) {
+        self.settle(state);
+        state.snapshot = Some(self.image.capture());
+    }
+}
+
+impl<M: Monitor> Threads<M> for Imaged<'_, M> {
+    #[inline]
+    fn pending(&self, state: &State<M>, thread: ThreadNo) -> Step<M::Event> {
+        match &self.moving {
+            Some((moving, step)) if *moving == thread => *step,
+            _ => self.memo.node(state.thread(thread).node).step,
+        }
+    }
+
+    #[inline]
+    fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M> {
+        if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
+            self.settle(state);
+        }
+        self.moving = Some((thread, self.desk.serve(self.image, state, thread, seen)?));
+        Ok(false)
+    }
+
+    fn spawn(&mut self, state: &mut State<M>, _: ThreadNo, child: ThreadNo) -> Halting<(), M> {
+        place(self.memo, state, child, start());
+        Ok(())
+    }
+
+    #[inline]
+    fn note(&mut self, state: &State<M>, chosen: &Move, step: &Step<M::Event>, seen: Option<Seen>) {
+        if let Some(recorder) = &mut self.desk.recorder {
+            recorder.note(state, chosen, step, seen);
+        }
+    }
+}
+
+impl<M: Monitor> Real<M> for Imaged<'_, M> {
+    fn desk(&mut self) -> &mut Desk<M> {
+        &mut self.desk
+    }
+}

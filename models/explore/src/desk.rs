@@ -1,0 +1,221 @@
+//! Where the engine deals with a real thread's requests, and keeps the record of a run.
+
+use std::panic::Location;
+
+use bagcheck_sync::engine::{Bell, Debt, ThreadNo, Wait};
+
+use crate::bridge::Dialect;
+use crate::choice::{Decision, Move, Source};
+use crate::monitor::Monitor;
+use crate::op::{Op, Seen, Step};
+use crate::place::short_site;
+use crate::request::{Fibers, Outcome, Request};
+use crate::schedule::{Record, Schedule, Turn};
+use crate::state::{Owed, Phase, State};
+use crate::step::Halting;
+use crate::verdict::{Failure, Violation};
+use crate::words::Who;
+
+/// How many panics a message tells of.
+const TOLD_PANICS: usize = 3;
+
+pub(crate) struct Desk<M: Monitor> {
+    dialect: Option<Dialect>,
+    /// Each panic so far, caught or not.
+    panics: Vec<(ThreadNo, String)>,
+    pub(crate) outcome: Option<Outcome>,
+    pub(crate) recorder: Option<Recorder<M::Event>>,
+}
+
+impl<M: Monitor> Desk<M> {
+    pub(crate) fn new(dialect: Option<Dialect>, records: bool) -> Self {
+        Self { dialect, panics: Vec::new(), outcome: None, recorder: records.then(Recorder::new) }
+    }
+
+    /// Answers the thread's pending operation, and runs its real code as far as the next.
+    #[inline]
+    pub(crate) fn serve(
+        &mut self,
+        fibers: &mut impl Fibers,
+        state: &mut State<M>,
+        thread: ThreadNo,
+        seen: Seen,
+    ) -> Halting<Step<M::Event>, M> {
+        let mut request = fibers.resume(thread, seen);
+        loop {
+            if let (None, Some((_, message))) = (self.dialect, self.panics.first()) {
+                // The thread is out of the panic hook, and can be left where it is.
+                if !matches!(request, Some(Request::Panicked(_))) {
+                    std::mem::forget(request);
+                    return Err(Failure::Panic.with(message).into());
+                }
+            }
+            match request {
+                Some(Request::Step(Step { op, site })) => {
+                    return Ok(Step { op: op.map_event(|()| unreachable!()), site });
+                }
+                None => return Ok(Step { op: Op::Exit, site: Location::caller() }),
+                Some(Request::Report(event, site)) => {
+                    let event = event.downcast().expect("a stage reports its own monitor's events");
+                    return Ok(Step { op: Op::Report(*event), site });
+                }
+                Some(Request::Start(child, body)) => fibers.start(child, body),
+                Some(other) => self.attend(state, thread, other)?,
+            }
+            request = fibers.resume(thread, Seen::default());
+        }
+    }
+
+    fn attend(
+        &mut self,
+        state: &mut State<M>,
+        thread: ThreadNo,
+        request: Request,
+    ) -> Halting<(), M> {
+        match request {
+            Request::Forget(object) => state.forget(object),
+            Request::Owe(Debt::Panic, key, _)
+                if key == 0 || self.dialect == Some(Dialect::Loom) =>
+            {
+                return Err(self.panic_of(thread, "").into());
+            }
+            Request::Owe(debt, key, site) => state.debts.push(Owed { debt, key, thread, site }),
+            Request::Repay(debt, key) => {
+                state.debts.retain(|owed| (owed.debt, owed.key) != (debt, key));
+            }
+            Request::KeepsStatics => state.core.keeps_statics = true,
+            Request::Panicked(message) => {
+                // It is the model's own memory, which may be rolled back.
+                self.panics.push((thread, message.as_str().into()));
+                if let Some(recorder) = self.recorder.as_mut().filter(|_| self.dialect.is_some()) {
+                    let step = Step { op: Op::Panic, site: Location::caller() };
+                    let operation = state.core.operations;
+                    let seen = Some(Seen::default());
+                    recorder.records.push(Record { seen, operation, ..Record::of(thread, step) });
+                }
+            }
+            Request::Outcome(outcome) => self.outcome = Some(outcome),
+            Request::Fail(violation) => {
+                let violation = violation.downcast::<Violation<M::Property>>();
+                return Err((*violation.expect("a stage fails in its monitor's terms")).into());
+            }
+            Request::Refuse(error) => return Err(Clone::clone(&error).into()),
+            Request::Crashed(how) => {
+                let message = format!("{} {how}{}", Who(thread, true), self.earlier_panics(None));
+                return Err(Failure::Crash.with(message).into());
+            }
+            Request::Step(_) | Request::Report(..) | Request::Start(..) => unreachable!(),
+        }
+        Ok(())
+    }
+
+    fn panic_of(&self, thread: ThreadNo, aside: &str) -> Violation<M::Property> {
+        let own = self.panics.iter().rposition(|panic| panic.0 == thread);
+        let message = own.map_or(String::new(), |at| format!(": {}", self.panics[at].1));
+        let (who, earlier) = (Who(thread, true), self.earlier_panics(own));
+        Failure::Panic.with(format!("{who} panics{aside}{message}{earlier}"))
+    }
+
+    /// A sentence for each of the first few panics, but for one that has been told of.
+    fn earlier_panics(&self, told: Option<usize>) -> String {
+        let untold = self.panics.iter().enumerate().filter(|&(at, _)| Some(at) != told);
+        let tell = |(_, (thread, message)): (_, &(_, _))| {
+            format!(". {} had panicked: {message}", Who(*thread, true))
+        };
+        untold.take(TOLD_PANICS).map(tell).collect()
+    }
+
+    /// A panic that no join has passed on.
+    pub(crate) fn unjoined_panic(&self, state: &State<M>) -> Option<Violation<M::Property>> {
+        let owed = state.debts.iter().find(|owed| owed.debt == Debt::Panic)?;
+        Some(self.panic_of(owed.thread, ", and nobody joins it"))
+    }
+
+    /// What is left once every thread has ended.
+    pub(crate) fn leak(&self, state: &State<M>) -> Option<Violation<M::Property>> {
+        let Owed { debt, thread, site, .. } = state.debts.first()?;
+        let what = if *debt == Debt::Arc { "an Arc" } else { "an allocation" };
+        let (who, site) = (Who(*thread, true), short_site(site));
+        Some(Failure::Leak.with(format!("{what} that {who} made at {site} is never freed")))
+    }
+
+    /// The failure of a run in which these threads wait at these steps for ever.
+    pub(crate) fn deadlock(&self, stuck: &[(ThreadNo, Step<M::Event>)]) -> Violation<M::Property> {
+        let tell = |&(thread, Step { op, site }): &(_, Step<M::Event>)| {
+            let what = match op {
+                Op::Join(other) => format!("waits for {} to end", Who(other, true)),
+                Op::Lock(_) | Op::Wait(Wait { bell: Bell::Lock, .. }) => "waits for a lock".into(),
+                _ => "sleeps".into(),
+            };
+            format!("{} {what} at {}", Who(thread, true), short_site(site))
+        };
+        let threads = stuck.iter().map(tell).collect::<Vec<_>>().join(", ");
+        Failure::Deadlock.with(format!("nothing can run: {threads}{}", self.earlier_panics(None)))
+    }
+}
+
+/// Keeps what happens in one run.
+pub(crate) struct Recorder<E> {
+    pub(crate) records: Vec<Record<E>>,
+    pub(crate) schedule: Schedule,
+    pub(crate) decisions: Vec<Decision>,
+    /// How many of the current move's choices are in the schedule.
+    pub(crate) choices_noted: u8,
+}
+
+impl<E> Record<E> {
+    fn of(thread: ThreadNo, step: Step<E>) -> Self {
+        let (is_blocked, seen, operation, met, is_stale, latest) = Default::default();
+        Self { thread, step, is_blocked, seen, operation, met, is_stale, latest }
+    }
+}
+
+impl<E: Copy> Recorder<E> {
+    pub(crate) fn new() -> Self {
+        let (records, schedule, decisions, choices_noted) = Default::default();
+        Self { records, schedule, decisions, choices_noted }
+    }
+
+    pub(crate) fn note_blocked(&mut self, thread: ThreadNo, step: Step<E>) {
+        self.records.push(Record { is_blocked: true, ..Record::of(thread, step) });
+    }
+
+    pub(crate) fn note<M: Monitor>(
+        &mut self,
+        state: &State<M>,
+        chosen: &Move,
+        step: &Step<E>,
+        seen: Option<Seen>,
+    ) {
+        let (thread, in_race, met) =
+            (chosen.thread, state.core.phase == Phase::Race, state.core.met);
+        let object = step.op.object().and_then(|name| state.find(name)).map(|at| state.objects[at]);
+        let has_met = state.core.is_weak
+            && object.is_some()
+            && (seen.is_none() || matches!(step.op, Op::Atomic { .. }));
+        self.records.push(Record {
+            seen,
+            operation: if in_race { state.core.operations } else { 0 },
+            met: has_met.then_some(met.operation),
+            is_stale: has_met && met.is_stale,
+            latest: object.map(|object| object.latest.value),
+            ..Record::of(thread, *step)
+        });
+        if !in_race {
+            return;
+        }
+        let turns = &mut self.schedule.0;
+        if turns.last().is_none_or(|turn| turn.thread != thread.0) {
+            turns.push(Turn { thread: thread.0, operations: 0, choices: Vec::new() });
+        }
+        let turn = turns.last_mut().expect("there is a turn");
+        turn.operations += 1;
+        // The steps that wind a run down do not reset `choices_noted`, and nobody keeps their turns.
+        let noted = std::mem::replace(&mut self.choices_noted, chosen.made);
+        let choice = (noted < chosen.made).then(|| chosen.choices[usize::from(noted)]);
+        turn.choices.extend(choice);
+        let source = seen.filter(|_| has_met).map(|seen| seen.failed);
+        let source = source.map(|fails| Source { write: met.operation, fails });
+        self.decisions.push(Decision { thread, choice: choice.unwrap_or(0), source });
+    }
+}

@@ -1,0 +1,271 @@
+//! One run of the real code: along a given path, and then on to its end.
+
+use bagcheck_sync::engine::ThreadNo;
+
+use crate::choice::{Decision, Move};
+use crate::desk::{Desk, Recorder};
+use crate::limits::Memory;
+use crate::monitor::Monitor;
+use crate::op::Op;
+use crate::request::Outcome;
+use crate::schedule::Schedule;
+use crate::sets::ThreadSet;
+use crate::sharing::Sharing;
+use crate::state::{Phase, Readiness, State};
+use crate::step::{Halting, Performer, Threads};
+use crate::verdict::{Error, Failure};
+use crate::weak::Weak;
+use crate::words::Who;
+use crate::world::World;
+
+/// After this many operations with no news for the monitor, threads that still run are taken to spin.
+const SPINNING: u32 = 20_000;
+/// Outside the search, a thread runs for at most this many steps while others could.
+const TIME_SLICE: u32 = 16;
+
+/// Threads that run the model's own code.
+pub(crate) trait Real<M: Monitor>: Threads<M> {
+    fn desk(&mut self) -> &mut Desk<M>;
+
+    /// The race is about to begin, or has ended.
+    fn enter(&mut self, _: &mut State<M>, _: Phase) -> Halting<(), M> {
+        Ok(())
+    }
+}
+
+pub(crate) struct Execution<'a, M: Monitor, R> {
+    pub(crate) world: &'a World<'a, M>,
+    pub(crate) state: State<M>,
+    pub(crate) real: R,
+    pub(crate) sharing: &'a mut Sharing,
+    pub(crate) evidence: M::Evidence,
+}
+
+impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
+    pub(crate) fn new(
+        world: &'a World<'a, M>,
+        state: State<M>,
+        real: R,
+        sharing: &'a mut Sharing,
+    ) -> Self {
+        Self { world, state, real, sharing, evidence: M::Evidence::default() }
+    }
+
+    fn performer<'b>(&'b mut self, chosen: &'b mut Move) -> Performer<'b, M, R> {
+        let Self { world, state, real, sharing, evidence } = self;
+        if let Some(recorder) = &mut real.desk().recorder {
+            recorder.choices_noted = 0;
+        }
+        Performer { world, threads: real, state, chosen, evidence, sharing, source: None }
+    }
+
+    fn pending(&self, thread: ThreadNo) -> Op<M::Event> {
+        self.real.pending(&self.state, thread).op
+    }
+
+    pub(crate) fn readiness(&self, thread: ThreadNo) -> Readiness {
+        match self.state.core.spawned.iter().any(|spawned| spawned == thread) {
+            true => self.state.readiness(thread, &self.pending(thread)),
+            false => Readiness::Blocked,
+        }
+    }
+
+    pub(crate) fn step(&mut self, chosen: &mut Move) -> Halting<bool, M> {
+        if self.readiness(chosen.thread) == Readiness::Blocked {
+            let how = "the same schedule led to a different state";
+            return Err(Error::HiddenState(how.into()).into());
+        }
+        let stepped = self.performer(chosen).step();
+        self.note_if_asleep(chosen.thread, stepped.is_ok());
+        stepped
+    }
+
+    /// Runs a phased model's set-up, up to where none of its racers has moved.
+    pub(crate) fn set_up(&mut self) -> Halting<ThreadNo, M> {
+        self.run_unexplored(|state| state.core.phase == Phase::Lineup)?;
+        let first_racer = ThreadNo(self.state.core.spawned.len());
+        while self.readiness(ThreadNo::MAIN) == Readiness::Ready {
+            self.performer(&mut Move::first(ThreadNo::MAIN)).step()?;
+        }
+        Ok(first_racer)
+    }
+
+    /// Runs any set-up, and brings each racing thread to its first choice.
+    pub(crate) fn begin(&mut self) -> Halting<(), M> {
+        if let Some(rules) = self.world.task.model.closure {
+            self.state.core.active = ThreadSet::of(ThreadNo::MAIN);
+            self.state.core.turns.focus = rules.focus;
+        } else {
+            let first_racer = self.set_up()?;
+            for thread in self.state.core.spawned.iter().skip(first_racer.index()) {
+                self.real.answer(&mut self.state, thread, Default::default())?;
+            }
+            self.state.core.fixed = first_racer;
+        }
+        let state = &mut self.state;
+        (state.core.phase, state.core.operations) = (Phase::Race, 0);
+        state.objects.retain(|object| !self.world.constants.contains_key(&object.name));
+        if self.world.task.memory == Memory::Weak {
+            (state.core.is_weak, state.weak) = (true, Weak::new(state.core.spawned.len() as usize));
+        }
+        self.real.enter(state, Phase::Race)
+    }
+
+    /// Runs to the end on one fixed schedule, and returns what the threads saw.
+    pub(crate) fn finish(&mut self) -> Halting<Option<Outcome>, M> {
+        self.state.collapse();
+        self.run_unexplored(|_| false)?;
+        Ok(self.real.desk().outcome.take())
+    }
+
+    /// Gives the threads turns until `is_done`, or until none can run.
+    fn run_unexplored(&mut self, is_done: impl Fn(&State<M>) -> bool) -> Halting<(), M> {
+        let (mut thread, mut slice, mut idle, mut events) = (ThreadNo::MAIN, 0, 0, 0);
+        while !is_done(&self.state) {
+            let count = self.state.core.spawned.len();
+            let first = thread.0 + u32::from(slice >= TIME_SLICE);
+            let mut turns = (first..first + count).map(|turn| ThreadNo(turn % count));
+            let can_run =
+                |&next: &_| matches!(self.readiness(next), Readiness::Ready | Readiness::Yielded);
+            let (next, rests) = (turns.find(can_run), self.pending(ThreadNo::MAIN) == Op::Rest);
+            let next = match next {
+                Some(next) if idle < SPINNING => next,
+                _ if rests => {
+                    if self.state.core.phase == Phase::Race {
+                        self.state.core.phase = Phase::Teardown;
+                        self.real.enter(&mut self.state, Phase::Teardown)?;
+                    }
+                    ThreadNo::MAIN
+                }
+                Some(next) => {
+                    let who = Who(next, self.world.is_closure);
+                    return Err(Failure::NoProgress.with(format!("{who} spins for ever")).into());
+                }
+                None => return self.judge_end(),
+            };
+            slice = if next == thread && slice < TIME_SLICE { slice + 1 } else { 0 };
+            thread = next;
+            let before = self.state.core.operations;
+            if self.performer(&mut Move::first(thread)).step()? {
+                (slice, idle) = (TIME_SLICE, idle + SPINNING / 64);
+            }
+            let has_news = std::mem::replace(&mut events, self.state.core.events) != events;
+            idle = if has_news || (thread == ThreadNo::MAIN && rests) {
+                0
+            } else {
+                idle + self.state.core.operations - before
+            };
+        }
+        Ok(())
+    }
+
+    fn judge_end(&mut self) -> Halting<(), M> {
+        let (state, rules) = (&self.state, &self.world.task.model.rules);
+        let steps = state.core.spawned.iter().map(|t| (t, self.real.pending(state, t)));
+        let stuck: Vec<_> = steps.filter(|(_, step)| step.op != Op::Exit).collect();
+        let (locked_out, desk) = (self.real.locked_out(state), self.real.desk());
+        let violation = desk.unjoined_panic(state).or_else(|| match stuck[..] {
+            [] => desk.leak(state).filter(|_| !state.core.keeps_statics),
+            _ => state.core.monitor.stuck(rules, locked_out, desk.deadlock(&stuck)),
+        });
+        violation.map_or(Ok(()), |violation| Err(violation.into()))
+    }
+
+    /// Takes one operation of a thread that is not blocked. Returns whether it had a choice.
+    fn operate(&mut self, decision: Decision) -> Halting<bool, M> {
+        let mut chosen = Move::first(decision.thread);
+        chosen.choices[0] = decision.choice;
+        let mut performer = Performer { source: decision.source, ..self.performer(&mut chosen) };
+        performer.operate(&performer.pending())?;
+        let finished = performer.finish(&performer.pending().op);
+        self.note_if_asleep(chosen.thread, finished.is_ok());
+        finished.map(|()| chosen.made > 0)
+    }
+
+    /// Returns whether every thread could move when its turn came. `left` counts the operations down.
+    pub(crate) fn follow(&mut self, schedule: &Schedule, left: &mut u64) -> Halting<bool, M> {
+        for turn in &schedule.0 {
+            let (thread, mut choices) = (ThreadNo(turn.thread), turn.choices.iter().peekable());
+            for _ in 0..turn.operations {
+                if self.readiness(thread) == Readiness::Blocked {
+                    return Ok(false);
+                }
+                *left -= 1;
+                let choice = choices.peek().map_or(0, |&&choice| choice);
+                let has_chosen = self.operate(Decision { thread, choice, source: None })?;
+                choices.next_if(|_| has_chosen);
+            }
+        }
+        self.note_locked_out();
+        Ok(true)
+    }
+
+    /// Likewise.
+    pub(crate) fn decide(&mut self, decisions: &[Decision], left: &mut u64) -> Halting<bool, M> {
+        for &decision in decisions {
+            if self.readiness(decision.thread) == Readiness::Blocked {
+                return Ok(false);
+            }
+            *left -= 1;
+            self.operate(decision)?;
+        }
+        self.note_locked_out();
+        Ok(true)
+    }
+
+    /// Records who is left waiting for a lock or a thread.
+    fn note_locked_out(&mut self) {
+        for thread in self.state.core.active.iter() {
+            let wants = matches!(self.pending(thread), Op::Lock(_) | Op::Join(_));
+            if wants && self.readiness(thread) == Readiness::Blocked {
+                self.note_blocked(thread);
+            }
+        }
+    }
+
+    fn note_if_asleep(&mut self, thread: ThreadNo, has_arrived: bool) {
+        if self.real.desk().recorder.is_none() {
+            return;
+        }
+        let awaits_signal = has_arrived
+            && matches!(self.pending(thread), Op::Take { .. })
+            && self.readiness(thread) != Readiness::Ready;
+        if self.state.thread(thread).asleep || awaits_signal {
+            self.note_blocked(thread);
+        }
+    }
+
+    fn note_blocked(&mut self, thread: ThreadNo) {
+        let step = self.real.pending(&self.state, thread);
+        self.real
+            .desk()
+            .recorder
+            .iter_mut()
+            .for_each(|recorder| recorder.note_blocked(thread, step));
+    }
+
+    /// Ends the recording.
+    pub(crate) fn recording(&mut self) -> Recorder<M::Event> {
+        self.real.desk().recorder.take().unwrap_or_else(Recorder::new)
+    }
+
+    /// Runs one thread alone for as long as the search would before calling it a spin, and
+    /// otherwise runs to the end. None of it is recorded.
+    pub(crate) fn spin(&mut self, thread: ThreadNo) -> Halting<(), M> {
+        let recorder = self.real.desk().recorder.take();
+        self.state.collapse();
+        let is_phased = !self.world.is_closure;
+        let mut still_spins = || {
+            self.readiness(thread) == Readiness::Ready
+                && !matches!(self.pending(thread), Op::Report(_))
+                && self.operate(Decision { thread, choice: 0, source: None }).is_ok()
+        };
+        // A closure's livelock is one that no other thread ends either.
+        let ended = match is_phased && (0..SPINNING).all(|_| still_spins()) {
+            true => Err(Failure::NoProgress.with(format!("thread {} spins", thread.0)).into()),
+            false => self.finish().map(drop),
+        };
+        self.real.desk().recorder = recorder;
+        ended
+    }
+}

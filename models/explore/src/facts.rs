@@ -1,0 +1,82 @@
+//! Things that the search assumes never happen, until it sees them happen.
+//!
+//! It starts by assuming that the race writes to nothing, tries no lock and ignores the clock. Each
+//! assumption lets it take more operations as one step. When an operation would break one, the
+//! search drops that assumption and starts again, keeping its memo.
+//!
+//! A search that ends has therefore earned its assumptions: up to the first operation to break one,
+//! the reduced search covers every behaviour, and so it would have reached that operation.
+
+use std::collections::BTreeSet;
+
+use crate::limits::{Reduction, Tuning};
+use crate::op::Name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fact {
+    /// This object from before the race is written.
+    Written(Name),
+    /// A lock is tried, which shows other threads that it is held.
+    LocksAreTried,
+    ClockIsRead,
+    ClockMoves,
+    /// Something is shared that `sharing` took for private. It has the details.
+    Shared,
+    /// A loop that yields never comes back to the same state, so the search needs fair yields.
+    YieldsCount,
+}
+
+#[derive(Clone)]
+pub(crate) struct Facts {
+    /// `None` if everything is taken to be written.
+    written: Option<BTreeSet<Name>>,
+    pub(crate) locks_are_tried: bool,
+    pub(crate) clock_is_read: bool,
+    pub(crate) clock_moves: bool,
+    pub(crate) yields_count: bool,
+}
+
+impl Facts {
+    /// Assumes nothing.
+    pub(crate) const ALL: Self = Self {
+        written: None,
+        locks_are_tried: true,
+        clock_is_read: true,
+        clock_moves: true,
+        yields_count: false,
+    };
+
+    pub(crate) fn assumed(tuning: &Tuning) -> Self {
+        let untried = Self { locks_are_tried: false, ..Self::ALL };
+        if !tuning.uses(Reduction::Constants) {
+            return untried;
+        }
+        Self { written: Some(BTreeSet::new()), clock_is_read: false, clock_moves: false, ..untried }
+    }
+
+    pub(crate) fn holds(&self, fact: Fact) -> bool {
+        match fact {
+            Fact::Written(object) => self.written.as_ref().is_none_or(|set| set.contains(&object)),
+            Fact::LocksAreTried => self.locks_are_tried,
+            Fact::ClockIsRead => self.clock_is_read,
+            Fact::ClockMoves => self.clock_moves,
+            Fact::Shared => false,
+            Fact::YieldsCount => self.yields_count,
+        }
+    }
+
+    pub(crate) fn require(&self, fact: Fact) -> Result<(), Fact> {
+        if self.holds(fact) { Ok(()) } else { Err(fact) }
+    }
+
+    pub(crate) fn learn(&mut self, fact: Fact) {
+        match fact {
+            Fact::Written(object) => self.written.iter_mut().for_each(|set| set.extend([object])),
+            Fact::LocksAreTried => self.locks_are_tried = true,
+            Fact::ClockIsRead => self.clock_is_read = true,
+            Fact::ClockMoves => self.clock_moves = true,
+            Fact::Shared => {}
+            Fact::YieldsCount => self.yields_count = true,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! A thread that runs only when it is resumed, and can suspend itself from any depth of calls.
+//!
+//! A run can end with a fiber still waiting. Its frames can neither be unwound, since the code may
+//! abort or wait again, nor reused, since a pinned value or a real thread may point into them. So
+//! they are left where they are for good, and the next fiber starts below them.
+
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::sync::{Mutex, PoisonError};
+
+use bagcheck_sync::engine::ThreadNo;
+use corosensei::stack::{DefaultStack, Stack as _, StackPointer};
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use crate::op::Seen;
+use crate::request::{Body, Fibers, Request};
+
+/// What each fiber has to itself, which is as much as a process's main thread usually has.
+pub(crate) const STACK_BYTES: usize = 8 << 20;
+/// Room for abandoned frames, so that one mapping serves a thousand or so such runs.
+const SLACK_BYTES: usize = if cfg!(windows) { 0 } else { 2 << 20 };
+/// More than the switch itself puts on the stack.
+const SWITCH_BYTES: usize = 1024;
+
+/// The part of a mapping that lies below every abandoned frame. It is never unmapped.
+struct Stack {
+    mapping: ManuallyDrop<DefaultStack>,
+    base: StackPointer,
+}
+
+// SAFETY: it is the lower part of a `DefaultStack`, with that one's guard page and alignment, and
+// has at least `STACK_BYTES`.
+unsafe impl corosensei::stack::Stack for Stack {
+    fn base(&self) -> StackPointer {
+        self.base
+    }
+
+    fn limit(&self) -> StackPointer {
+        self.mapping.limit()
+    }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        self.mapping.teb_fields()
+    }
+
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, limit: usize, guaranteed: usize) {
+        self.mapping.update_teb_fields(limit, guaranteed);
+    }
+}
+
+/// Mapping a stack is dear, so they are reused, by whichever OS thread comes next.
+static SPARE: Mutex<Vec<Stack>> = Mutex::new(Vec::new());
+
+fn spare() -> std::sync::MutexGuard<'static, Vec<Stack>> {
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The stacks that one OS thread has at hand.
+struct AtHand(Vec<Stack>);
+
+impl Drop for AtHand {
+    fn drop(&mut self) {
+        spare().append(&mut self.0);
+    }
+}
+
+/// What a fiber stops with: its request, and an address at the bottom of its frames.
+type Pause = (Request, usize);
+
+thread_local! {
+    static AT_HAND: RefCell<AtHand> = const { RefCell::new(AtHand(Vec::new())) };
+    /// The running fiber's way out. It is set only while that fiber runs.
+    static RUNNING: Cell<Option<NonNull<Yielder<Seen, Pause>>>> = const { Cell::new(None) };
+}
+
+struct Fiber {
+    coroutine: Coroutine<Seen, Pause, (), Stack>,
+    bottom: usize,
+}
+
+impl Fiber {
+    fn new(body: Body) -> Self {
+        let map = || {
+            let mapping = DefaultStack::new(STACK_BYTES + SLACK_BYTES);
+            let mapping = ManuallyDrop::new(mapping.expect("memory for a thread's stack"));
+            Stack { base: mapping.base(), mapping }
+        };
+        let stack = AT_HAND.with_borrow_mut(|at_hand| at_hand.0.pop());
+        let stack = stack.or_else(|| spare().pop()).unwrap_or_else(map);
+        // Even a body that never starts must not be dropped: what it owns may have a destructor.
+        let body = ManuallyDrop::new(body);
+        let start = move |yielder: &Yielder<Seen, Pause>, _| {
+            RUNNING.set(Some(NonNull::from(yielder)));
+            ManuallyDrop::into_inner(body)();
+        };
+        Self { coroutine: Coroutine::with_stack(stack, start), bottom: 0 }
+    }
+
+    /// Takes back the part of the stack that holds nothing.
+    fn into_stack(self) -> Option<Stack> {
+        let Self { mut coroutine, bottom } = self;
+        if !coroutine.started() || coroutine.done() {
+            coroutine.force_unwind();
+            return Some(coroutine.into_stack());
+        }
+        // SAFETY: the fiber never runs again, and its frames are neither reused nor unmapped. So it
+        // is as if its thread slept for ever, and no destructor is owed.
+        unsafe { coroutine.force_reset() };
+        let mut stack = coroutine.into_stack();
+        stack.base = StackPointer::new((bottom - SWITCH_BYTES) & !(SWITCH_BYTES - 1))?;
+        let left = stack.base.get().saturating_sub(stack.limit().get());
+        (SLACK_BYTES > 0 && left >= STACK_BYTES).then_some(stack)
+    }
+}
+
+/// The threads of one run.
+#[derive(Default)]
+pub(crate) struct Coroutines(Vec<Fiber>);
+
+impl Fibers for Coroutines {
+    fn start(&mut self, thread: ThreadNo, body: Body) {
+        assert_eq!(thread.index(), self.0.len(), "threads start in order");
+        self.0.push(Fiber::new(body));
+    }
+
+    #[inline]
+    fn resume(&mut self, thread: ThreadNo, seen: Seen) -> Option<Request> {
+        struct Stopped;
+
+        impl Drop for Stopped {
+            #[inline]
+            fn drop(&mut self) {
+                RUNNING.set(None);
+            }
+        }
+
+        let (_stopped, fiber) = (Stopped, &mut self.0[thread.index()]);
+        let CoroutineResult::Yield((request, bottom)) = fiber.coroutine.resume(seen) else {
+            return None;
+        };
+        fiber.bottom = bottom;
+        Some(request)
+    }
+}
+
+impl Drop for Coroutines {
+    fn drop(&mut self) {
+        let stacks = self.0.drain(..).filter_map(Fiber::into_stack);
+        AT_HAND.with_borrow_mut(|at_hand| at_hand.0.extend(stacks));
+    }
+}
+
+/// Stops the running fiber with a request, and returns the answer.
+#[inline(never)]
+pub(crate) fn suspend(request: Request) -> Seen {
+    let running = RUNNING.get().expect("only a fiber is suspended");
+    let bottom = std::ptr::from_ref(std::hint::black_box(&running)).addr();
+    // SAFETY: `RUNNING` is set only while its fiber runs, and the yielder lives on that fiber's
+    // stack until its body returns.
+    let answer = unsafe { running.as_ref() }.suspend((request, bottom));
+    RUNNING.set(Some(running));
+    answer
+}

@@ -1,0 +1,100 @@
+//! A 128-bit name for a state. Two states with one name are taken to be the same.
+//!
+//! Everything that a verdict can depend on must be in here. The structs are taken apart field by
+//! field, so that a new field does not compile until somebody has decided about it.
+
+mod symmetry;
+
+use bagcheck_sync::engine::{Debt, Kind, Refs};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use crate::monitor::Monitor;
+use crate::op::{Focus, Name};
+use crate::sets::MAX_THREADS;
+use crate::state::{Core, Object, State, Thread, Turns};
+use symmetry::Renumbering;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Fingerprint(pub(crate) u64, pub(crate) u64);
+
+/// Owns a buffer, so that taking a fingerprint allocates nothing.
+#[derive(Default)]
+pub(crate) struct Fingerprinter(Vec<[u8; 8]>);
+
+impl Fingerprinter {
+    #[inline]
+    fn write<const N: usize>(&mut self, words: [u64; N]) {
+        self.0.extend_from_slice(&words.map(u64::to_le_bytes));
+    }
+
+    pub(crate) fn of<M: Monitor>(&mut self, state: &State<M>, symmetry: bool) -> Fingerprint {
+        let State { core, objects, weak, debts, snapshot } = state;
+        let Core {
+            threads,
+            spawned,
+            active,
+            monitor,
+            nanoseconds,
+            is_weak,
+            turns,
+            keeps_statics,
+            phase: _,
+            fixed: _,
+            operations: _,
+            events: _,
+            met: _,
+        } = core;
+        let mut keys = [0; MAX_THREADS];
+        for thread in spawned.iter() {
+            let Thread { tokens, asleep, joined, history, node: _, met: _ } =
+                threads[thread.index()];
+            let flags = u64::from(joined.0) << 16
+                | u64::from(tokens) << 2
+                | u64::from(asleep) << 1
+                | u64::from(active.contains(thread));
+            let [first, second] = monitor.thread_digest(thread);
+            self.0.clear();
+            self.write([history, flags, first, second]);
+            if *is_weak {
+                weak.digest_thread(thread, &mut |word| self.0.push(word.to_le_bytes()));
+            }
+            keys[thread.index()] = xxh3_64(self.0.as_flattened());
+        }
+        let new = Renumbering::sorting(state, &keys, symmetry);
+
+        self.0.clear();
+        self.0.extend(monitor.digest().into_iter().map(u64::to_le_bytes));
+        let Turns { last, could_go_on, preemptions, focus, without_news, lone_yields: _ } = *turns;
+        let last = if could_go_on || focus != Focus::On { last.0 as u8 } else { 0 };
+        let (panics, [low, high]) = (
+            debts.iter().filter(|owed| owed.debt == Debt::Panic).count() as u64,
+            without_news.0.to_le_bytes(),
+        );
+        let flags = u8::from(could_go_on) << 1 | u8::from(*keeps_statics);
+        let small = [last, flags, preemptions, focus as u8, low, high, spawned.len() as u8, 0];
+        let counts = (objects.len() as u64) << 32 | (debts.len() as u64) << 8 | panics;
+        self.write([*nanoseconds, u64::from_le_bytes(small), counts]);
+        if let Some(snapshot) = snapshot {
+            self.write([snapshot.hash() as u64, (snapshot.hash() >> 64) as u64]);
+        }
+        for &thread in &new.order {
+            let (met, mentions) = (threads[thread.index()].met, monitor.mentions(thread));
+            self.write([keys[thread.index()], new.refs(met), new.set(mentions)]);
+        }
+        let rename =
+            |name: Name, refs: Refs| (name.rename(|maker| new.thread(maker)), new.refs(refs));
+        for &Object { name, kind, latest, locked, open } in objects {
+            let open = new.set(open.readers) << 17 | new.set(open.writers) << 1 | u64::from(locked);
+            // The snapshot has what a lock or a cell holds.
+            if open != 0 || snapshot.is_none() || matches!(kind, Kind::Word(_)) {
+                let (name, refs) = rename(name, latest.value.refs);
+                self.write([name.0, latest.value.bits, refs, open]);
+            }
+        }
+        if *is_weak {
+            weak.digest(rename, &mut |word| self.0.push(word.to_le_bytes()));
+        }
+        let hash = xxh3_128(self.0.as_flattened());
+        Fingerprint(hash as u64, (hash >> 64) as u64)
+    }
+}

@@ -1,0 +1,61 @@
+//! Makes spin loops finite.
+//!
+//! Each turn of a loop makes a thread's history longer, so no state would ever repeat. When a
+//! thread has twice done the same operations and seen the same things, and is about to start a
+//! third time, it is taken back to where it was after the first turn.
+//!
+//! That is wrong for a loop that counts its turns, such as "spin 100 times, then sleep". So the
+//! real code is first put through thousands more turns. A loop that ends is explored in full. One
+//! that does not is trusted to be endless, and to keep no count. Some of the `walks` go round it
+//! that often again, to see whether the thread then leaves it in the same way.
+
+use crate::monitor::Monitor;
+use crate::op::{Making, Op, Seen, Step};
+use crate::state::{NodeId, State};
+
+/// How many turns are tried at a line of the source until a loop there has proved endless.
+pub(super) const FIRST_TEST: usize = 100_000;
+/// How many are tried after that.
+pub(super) const LATER_TEST: usize = 4096;
+const LONGEST_TURN: usize = 64;
+
+/// An operation that a thread has done in its current call.
+#[derive(Clone, Copy)]
+pub(super) struct Done<E> {
+    pub(super) node: NodeId,
+    pub(super) step: Step<E>,
+    pub(super) seen: Seen,
+}
+
+/// The last turn, if the thread has just done it twice and is starting it again.
+pub(super) fn repeated_turn<'a, M: Monitor>(
+    trail: &'a [Done<M::Event>],
+    pending: Step<M::Event>,
+    in_region: bool,
+    state: &State<M>,
+) -> Option<&'a [Done<M::Event>]> {
+    let same = |(a, b): (&Done<_>, &Done<_>)| a.step == b.step && a.seen == b.seen;
+    let turn = (1..=LONGEST_TURN.min(trail.len() / 2)).find_map(|length| {
+        let (before, turn) = trail[trail.len() - 2 * length..].split_at(length);
+        (turn[0].step == pending && before.iter().zip(turn).all(same)).then_some(turn)
+    })?;
+    // The test runs the thread alone on repeated answers, so what it really touches must match them.
+    let is_repeatable = |done: &Done<M::Event>| {
+        let object =
+            done.step.op.object().and_then(|name| state.find(name)).map(|at| state.objects[at]);
+        let is_unchanged =
+            object.is_none_or(|object| !object.locked && object.latest.value == done.seen.value);
+        match done.step.op {
+            Op::Lock(_) => is_unchanged && !in_region,
+            Op::TryLock(_) => done.seen.failed || is_unchanged,
+            Op::Unlock { contents, .. } => {
+                object.is_none_or(|object| object.latest.value == contents)
+            }
+            Op::Read(_) | Op::Write { .. } => is_unchanged,
+            Op::Create { making: Making::Earlier, .. } => true,
+            Op::Create { .. } | Op::Spawn | Op::Report(_) | Op::Pick(_) => false,
+            _ => true,
+        }
+    };
+    turn.iter().all(is_repeatable).then_some(turn)
+}

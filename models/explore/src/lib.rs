@@ -1,0 +1,106 @@
+//! A stateful model checker for concurrent Rust code, under weak memory.
+//!
+//! Write the code against [`sync`], and pass [`model`] a closure:
+//!
+//! ```
+//! use bagcheck_explore::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+//! use bagcheck_explore::sync::thread;
+//!
+//! bagcheck_explore::model(|| {
+//!     let count = AtomicUsize::new(0);
+//!     thread::scope(|scope| {
+//!         scope.spawn(|| count.fetch_add(1, Relaxed));
+//!         count.fetch_add(1, Relaxed);
+//!     });
+//!     assert_eq!(count.into_inner(), 2);
+//! });
+//! ```
+//!
+//! A client with promises of its own gives the search a [`Monitor`], and calls [`explore`].
+//!
+//! # Reading the source
+//!
+//! Threads are deterministic, so a state is the shared memory, the monitor, and where each thread
+//! stands. The search never goes on from a state that it has seen. It can tell where a thread stands
+//! in two ways: by the *contents* of its memory, or by the *history* of what it has observed.
+//!
+//! Each module uses only those in its own row or above.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `op`, `request`, `bridge` | The real code stops before each shared operation, and announces it |
+//! | `monitor`, `model` | What a client gives the search |
+//! | `fiber`, `image` | Two ways to run the real code: from its start, or from a snapshot |
+//! | `sc`, `weak` | The two memory models, and their data races |
+//! | `state`, `fingerprint` | A state, and when two are the same |
+//! | `facts`, `sharing`, `step` | What each operation does, and which can be taken as one step |
+//! | `desk`, `execution` | One run of the real code |
+//! | `memo`, `histories`; `contents` | The two ways to name a state |
+//! | `stepper`, `progress`, `search`, `walks`, `attempts` | The search |
+//! | `shortest`, `replay`, `graph`, `report` | Paths for people |
+//! | `closure`, `phased` | The ways in |
+
+pub mod closure;
+pub mod report;
+
+mod attempts;
+mod bridge;
+mod choice;
+mod contents;
+mod desk;
+mod execution;
+mod facts;
+#[allow(unsafe_code)]
+mod fiber;
+mod fingerprint;
+mod graph;
+mod halt;
+mod histories;
+mod history;
+#[allow(unsafe_code)]
+mod image;
+mod json;
+mod limits;
+mod memo;
+mod model;
+mod monitor;
+mod op;
+mod ordering;
+mod patience;
+mod phased;
+mod place;
+mod progress;
+mod replay;
+mod request;
+mod sc;
+mod schedule;
+mod search;
+mod sets;
+mod sharing;
+mod shortest;
+mod state;
+mod step;
+mod stepper;
+mod verdict;
+mod walks;
+mod weak;
+mod words;
+mod world;
+
+pub use bagcheck_sync as sync;
+
+pub use bridge::{Dialect, Signal, Stage, focus, install_panic_hook, is_inside_model, per_run};
+pub use closure::model;
+pub use graph::{Arrow, Graph};
+pub use limits::{Limits, Memory, Reduction, Shortfall, Tuning};
+pub use model::Model;
+pub use monitor::{Commutes, Monitor, NoContract, Reply, Scheduling};
+pub use op::{Focus, Making, Name, Op, Seen, Step};
+pub use ordering::{Access, OrderingSite, Strength, Weakening};
+pub use patience::{TICK, TICKS_PER_SECOND, await_result};
+pub use phased::{Ending, Findings, explore, graph, replay};
+pub use place::*;
+pub use request::Outcome;
+pub use schedule::{Record, Replay, Schedule, Turn};
+pub use sets::{MAX_THREADS, ThreadSet};
+pub use verdict::{Error, Failure, Verdict, Violation};

@@ -1,0 +1,249 @@
+//! What a thread announces before each step, and what it is told in return.
+
+use bagcheck_sync::engine::{
+    Action, AtomicOp, Bell, Fence, Kind, Refs, Site, ThreadNo, Value, Wait,
+};
+
+/// Names a shared object in a way that does not depend on what other threads made first.
+///
+/// Under histories it is a hash of what its maker had observed, with the maker's number in the low
+/// four bits. Under contents it is an address in the maker's own heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(pub(crate) u64);
+
+impl Name {
+    #[inline]
+    pub(crate) fn new(label: u64, maker: ThreadNo) -> Self {
+        Self(label & !15 | u64::from(maker.0))
+    }
+
+    #[inline]
+    pub(crate) fn maker(self) -> ThreadNo {
+        ThreadNo(self.0 as u32 & 15)
+    }
+
+    #[inline]
+    pub(crate) fn label(self) -> u64 {
+        self.0 & !15
+    }
+
+    #[inline]
+    pub(crate) fn rename(self, rename: impl FnOnce(ThreadNo) -> ThreadNo) -> Self {
+        Self::new(self.0, rename(self.maker()))
+    }
+
+    pub(crate) fn identity(self) -> Value {
+        let mut refs = Refs::default();
+        refs.position(self.maker());
+        Value { bits: self.label(), refs }
+    }
+}
+
+/// One operation of one thread. `E` is the monitor's event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Op<E> {
+    Start,
+    Exit,
+    Spawn,
+    /// Waits for a thread to end.
+    Join(ThreadNo),
+    /// The thread has panicked, and is unwinding.
+    Panic,
+    Create {
+        object: Name,
+        kind: Kind,
+        initial: Value,
+        making: Making,
+    },
+    /// `built_in` says that the ordering is the sync layer's, not the user's.
+    Atomic {
+        object: Name,
+        op: AtomicOp,
+        built_in: bool,
+    },
+    Fence(Fence),
+    Lock(Name),
+    TryLock(Name),
+    Unlock {
+        object: Name,
+        contents: Value,
+    },
+    /// Sets a [`Signal`](crate::Signal), which is made as a `Kind::Mutex`.
+    Post(Name),
+    /// Waits for it to be set, and clears it. A wait that ends for no reason is seen as failed.
+    Take {
+        object: Name,
+        spurious: bool,
+    },
+    /// A plain read, of a cell or of an atomic word.
+    Read(Name),
+    /// Says what a cell now holds. It is no access.
+    Describe {
+        object: Name,
+        contents: Value,
+    },
+    /// A plain write, of a cell or of an atomic word.
+    Write {
+        object: Name,
+        contents: Option<Value>,
+    },
+    Ring {
+        thread: ThreadNo,
+        bell: Bell,
+    },
+    Wait(Wait),
+    Now,
+    Spin,
+    /// A chance for other threads to run.
+    Pause,
+    /// A choice, made as soon as it is reached.
+    Choose(u8),
+    /// A choice that is put off until the thread next moves.
+    Pick(u8),
+    Report(E),
+    /// The model turns the search's branching off or on.
+    Focus(Focus),
+    /// The set-up is over.
+    BeginRace,
+    /// The main thread waits until nothing else can run.
+    Rest,
+}
+
+/// What the making of an object is to other threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Making {
+    /// A plain write, which must happen before any use.
+    Write,
+    /// Nothing that can race.
+    Unchecked,
+    /// It was made at compile time. Each use announces it, and all but the first do nothing.
+    Earlier,
+}
+
+/// Whether the search tries every way on, or just one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Focus {
+    /// Every way.
+    #[default]
+    On,
+    /// One way, until it is turned on again.
+    Off,
+    /// One way, for the rest of this run.
+    OffForGood,
+}
+
+/// An operation, and where in the source it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Step<E> {
+    pub op: Op<E>,
+    pub site: Site,
+}
+
+/// What a thread learns from an operation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Seen {
+    /// What it read.
+    pub value: Value,
+    /// Whether a comparison or an attempt failed.
+    pub failed: bool,
+}
+
+impl From<Value> for Seen {
+    #[inline]
+    fn from(value: Value) -> Self {
+        Self { value, failed: false }
+    }
+}
+
+impl From<u64> for Seen {
+    #[inline]
+    fn from(number: u64) -> Self {
+        Value::from(number).into()
+    }
+}
+
+impl Seen {
+    /// What `action` tells a thread that it read `old`.
+    #[inline]
+    pub(crate) fn of(action: Action, old: Value, wrote: bool, narrow: bool) -> Self {
+        match action {
+            Action::LoadOnce if narrow && old.bits <= 1 => Self::default(),
+            Action::Load | Action::LoadOnce => old.into(),
+            Action::Store(_) => Self::default(),
+            Action::Tally(n) if narrow => u64::from(old.bits == 1 && n == u64::MAX).into(),
+            Action::SetBits { .. } if narrow && !wrote => Self { failed: true, ..Self::default() },
+            _ => Self { value: old, failed: !wrote },
+        }
+    }
+}
+
+impl<E> Op<E> {
+    /// The object that it touches.
+    pub fn object(self) -> Option<Name> {
+        match self {
+            Self::Lock(object) | Self::TryLock(object) | Self::Read(object) => Some(object),
+            Self::Post(object)
+            | Self::Take { object, .. }
+            | Self::Describe { object, .. }
+            | Self::Create { object, .. }
+            | Self::Atomic { object, .. }
+            | Self::Unlock { object, .. }
+            | Self::Write { object, .. } => Some(object),
+            _ => None,
+        }
+    }
+
+    /// The same operation, with another type of event.
+    #[inline]
+    pub(crate) fn map_event<F>(self, map: impl FnOnce(E) -> F) -> Op<F> {
+        macro_rules! same {
+            ($($plain:ident)*; $($tuple:ident)*; $($named:ident { $($field:ident)* })*) => {
+                match self {
+                    Self::Report(event) => Op::Report(map(event)),
+                    $(Self::$plain => Op::$plain,)*
+                    $(Self::$tuple(inner) => Op::$tuple(inner),)*
+                    $(Self::$named { $($field),* } => Op::$named { $($field),* },)*
+                }
+            };
+        }
+        same! {
+            Start Exit Spawn Panic Now Spin Pause BeginRace Rest;
+            Join Fence Lock TryLock Post Read Wait Choose Pick Focus;
+            Create { object kind initial making } Atomic { object op built_in }
+            Unlock { object contents } Take { object spurious } Describe { object contents }
+            Write { object contents } Ring { thread bell }
+        }
+    }
+
+    /// Renames every thread that it mentions.
+    pub(crate) fn rename(mut self, mut rename: impl FnMut(ThreadNo) -> ThreadNo) -> Self {
+        let (object, values) = match &mut self {
+            Self::Ring { thread, .. } | Self::Join(thread) => {
+                *thread = rename(*thread);
+                return self;
+            }
+            Self::Lock(object)
+            | Self::TryLock(object)
+            | Self::Read(object)
+            | Self::Post(object)
+            | Self::Take { object, .. } => (object, [None, None]),
+            Self::Create { object, initial: value, .. }
+            | Self::Describe { object, contents: value }
+            | Self::Unlock { object, contents: value } => (object, [Some(value), None]),
+            Self::Write { object, contents } => (object, [contents.as_mut(), None]),
+            Self::Atomic { object, op, .. } => match &mut op.action {
+                Action::Store(value) | Action::Swap(value) => (object, [Some(value), None]),
+                Action::CompareExchange { expected, new, .. } => {
+                    (object, [Some(expected), Some(new)])
+                }
+                _ => (object, [None, None]),
+            },
+            _ => return self,
+        };
+        *object = object.rename(&mut rename);
+        values.into_iter().flatten().for_each(|value| value.refs = value.refs.map(&mut rename));
+        self
+    }
+}

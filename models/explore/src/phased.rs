@@ -1,0 +1,117 @@
+//! The ways in for a phased model. Each runs it on an OS thread of its own.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::channel;
+use std::time::Instant;
+
+use crate::attempts::{self, Conclusion, Searched};
+use crate::bridge;
+use crate::graph::Graph;
+use crate::limits::{Limits, Memory, Shortfall};
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::ordering::OrderingSite;
+use crate::patience::await_result;
+use crate::replay::{self, Route};
+use crate::request::Outcome;
+use crate::schedule::{Replay, Schedule};
+use crate::stepper::Knowledge;
+use crate::verdict::{Error, Violation};
+use crate::world::Task;
+
+/// How a search ended.
+#[derive(Clone, Debug)]
+pub enum Ending<P> {
+    /// It visited every state, and nothing was broken.
+    Exhausted,
+    /// It could not go on.
+    Incomplete(Shortfall),
+    /// The real code breaks this when it is run on this schedule.
+    Failed(Violation<P>, Schedule),
+}
+
+/// What a search found.
+#[derive(Clone, Debug)]
+pub struct Findings<M: Monitor> {
+    /// How it ended.
+    pub ending: Ending<M::Property>,
+    /// How many distinct states it visited.
+    pub states: u64,
+    /// How many times the real code ran.
+    pub executions: u64,
+    /// What the monitor noted.
+    pub evidence: M::Evidence,
+    /// What the threads saw, if the model reports that.
+    pub outcomes: BTreeSet<Outcome>,
+    /// The orderings that the race reached.
+    pub sites: BTreeSet<OrderingSite>,
+}
+
+/// Visits every state of the model's race.
+pub fn explore<M: Monitor>(
+    model: &Model<M>,
+    memory: Memory,
+    limits: &Limits,
+) -> Result<Findings<M>, Error> {
+    supervise(model, memory, limits, |task| {
+        let Searched { conclusion, found, ordered_steps, .. } =
+            attempts::search(task, &mut Knowledge::default())?;
+        Ok(Findings {
+            ending: match conclusion {
+                Conclusion::Clean => Ending::Exhausted,
+                Conclusion::Incomplete(why) => Ending::Incomplete(why),
+                Conclusion::Failed(violation, recording) => {
+                    Ending::Failed(violation, recording.schedule)
+                }
+            },
+            states: found.states,
+            executions: found.executions,
+            evidence: found.evidence,
+            outcomes: found.outcomes,
+            sites: ordered_steps.iter().flat_map(OrderingSite::all_at).collect(),
+        })
+    })
+}
+
+/// Runs `schedule`, and then on to the end. If `spins` is set, the schedule is said to end with its
+/// last thread unable to finish alone, and that is checked instead.
+pub fn replay<M: Monitor>(
+    model: &Model<M>,
+    memory: Memory,
+    limits: &Limits,
+    schedule: &Schedule,
+    spins: bool,
+) -> Result<Replay<M::Event, M::Property>, Error> {
+    let schedule = schedule.clone();
+    supervise(model, memory, limits, move |task| {
+        Ok(replay::plainly(task, Route::Schedule(&schedule), spins)?.0)
+    })
+}
+
+/// The whole graph of `model`, or an error if it is too large to be of use.
+pub fn graph<M: Monitor>(
+    model: &Model<M>,
+    memory: Memory,
+    limits: &Limits,
+) -> Result<Graph<M::Event, M::Property>, Error> {
+    supervise(model, memory, limits, crate::graph::of)
+}
+
+/// Runs `work` on a new OS thread, which a failed run may leave in any state, and watches for a
+/// model that has stopped taking steps.
+fn supervise<M: Monitor, T: Send + 'static>(
+    model: &Model<M>,
+    memory: Memory,
+    limits: &Limits,
+    work: impl FnOnce(Task<M>) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    bridge::prepare()?;
+    let ((sender, result), model, own) = (channel(), model.clone(), limits.clone());
+    std::thread::spawn(move || {
+        let pulse = &|states| _ = own.progress.fetch_add(states, Relaxed);
+        let task = Task { model: &model, memory, limits: &own, start: Instant::now(), pulse };
+        sender.send(bridge::with_engine(|| work(task)))
+    });
+    await_result(&result, limits)
+}

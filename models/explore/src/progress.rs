@@ -1,0 +1,129 @@
+//! Finds calls that cannot finish alone, and threads that spin for ever.
+//!
+//! Either needs a cycle of states. Under histories every cycle goes back round a folded loop, and
+//! under contents it has a step that leads back onto the search's own path. So these checks run only
+//! after such a step, and a model with no spin loops pays nothing for them.
+
+use std::collections::HashSet;
+
+use bagcheck_sync::engine::ThreadNo;
+use foldhash::fast::FixedState;
+
+use crate::choice::Move;
+use crate::fingerprint::Fingerprint;
+use crate::monitor::Monitor;
+use crate::state::State;
+use crate::step::Halting;
+use crate::stepper::Stepper;
+use crate::verdict::Failure;
+use crate::words::Who;
+
+type Set<T> = HashSet<T, FixedState>;
+
+#[derive(Default)]
+pub(crate) struct Progress {
+    checked: Set<(Fingerprint, ThreadNo)>,
+    /// States from which the threads can come to rest.
+    can_rest: Set<Fingerprint>,
+}
+
+impl Progress {
+    /// `thread` has just gone round a loop into `state`, where the stepper's path leads.
+    pub(crate) fn check<M: Monitor>(
+        &mut self,
+        stepper: &mut Stepper<M>,
+        state: &State<M>,
+        thread: ThreadNo,
+    ) -> Halting<(), M> {
+        if self.checked.insert((stepper.exact_fingerprint(state), thread)) {
+            let length = stepper.path.len();
+            finishes_alone(stepper, state, thread)?;
+            stepper.path.truncate(length);
+            if !self.comes_to_rest(stepper, state)? {
+                stepper.path.truncate(length);
+                judge_spinners(stepper, state)?;
+            }
+            stepper.path.truncate(length);
+        }
+        Ok(())
+    }
+
+    /// Looks for any way to a state of rest that needs no timeout and no stale read. Neither need
+    /// ever come.
+    fn comes_to_rest<M: Monitor>(
+        &mut self,
+        stepper: &mut Stepper<M>,
+        start: &State<M>,
+    ) -> Halting<bool, M> {
+        let mut seen = Set::default();
+        let mut stack = vec![(start.clone(), stepper.path.len(), None)];
+        let mut trail = Vec::new();
+        while let Some((state, length, chosen)) = stack.pop() {
+            stepper.world.tick(0)?;
+            stepper.path.truncate(length);
+            stepper.path.extend::<Option<Move>>(chosen);
+            let fingerprint = stepper.fingerprint(&state);
+            trail.retain(|&(depth, _)| depth < stepper.path.len());
+            trail.push((stepper.path.len(), fingerprint));
+            let ready = stepper.movers(&state).ready;
+            if ready.is_empty() || self.can_rest.contains(&fingerprint) {
+                self.can_rest.extend(trail.into_iter().map(|(_, fingerprint)| fingerprint));
+                return Ok(true);
+            }
+            if seen.insert(fingerprint) {
+                let length = stepper.path.len();
+                stepper.successors(&state, ready, |stepper, _, next| {
+                    let (next, chosen) = (next?, stepper.path[length]);
+                    stack.extend((!chosen.is_stale).then_some((next, length, Some(chosen))));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn finishes_alone<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    start: &State<M>,
+    thread: ThreadNo,
+) -> Halting<(), M> {
+    let (mut state, mut next, mut seen) = (start.clone(), State::default(), Set::default());
+    // A thread that waits for a lock is excused here. The monitor knows whether it may take one.
+    while state.core.monitor.must_finish_alone(thread)
+        && stepper.movers(&state).ready.contains(thread)
+    {
+        stepper.world.tick(0)?;
+        if !seen.insert(stepper.exact_fingerprint(&state)) {
+            let message =
+                format!("thread {}'s call spins for as long as the others stand still", thread.0);
+            return Err(Failure::NoProgress.with(message).into());
+        }
+        stepper.advance(&state, &mut next, Move::first(thread))?;
+        std::mem::swap(&mut state, &mut next);
+    }
+    Ok(())
+}
+
+/// No schedule from `start` ever comes to rest. That is a livelock, unless the only threads that
+/// still run are ones that the monitor lets spin, which are then judged as if they slept.
+fn judge_spinners<M: Monitor>(stepper: &mut Stepper<M>, start: &State<M>) -> Halting<(), M> {
+    let (mut state, mut next, mut seen) = (start.clone(), State::default(), Set::default());
+    while seen.insert(stepper.exact_fingerprint(&state)) {
+        stepper.world.tick(0)?;
+        for thread in state.core.active.iter() {
+            if stepper.movers(&state).ready.contains(thread) {
+                stepper.advance(&state, &mut next, Move::first(thread))?;
+                std::mem::swap(&mut state, &mut next);
+            }
+        }
+    }
+    match (stepper.movers(&state).ready - state.core.monitor.may_spin()).first() {
+        Some(thread) => {
+            let who = Who(thread, stepper.world.is_closure);
+            let message = format!("livelock: {who} spins for ever, whatever the others do");
+            Err(Failure::NoProgress.with(message).into())
+        }
+        None => stepper.conclude(&state),
+    }
+}

@@ -1,0 +1,44 @@
+//! Turns a replayed failure into something that a person can act on.
+//!
+//! A [`Narrator`] and the records of a run make a [`Trace`]. With what was run and what broke, that
+//! is a [`Story`], which can be printed, drawn and saved. A plain closure's is a [`Counterexample`].
+//!
+//! | File | Job |
+//! |---|---|
+//! | `narrator` | What a client supplies |
+//! | `trace`, `telling`, `wording` | Rows, how records become them, and the words for each operation |
+//! | `objects`, `detail` | Which object each record touches, and which of them are worth a row |
+//! | `names`, `binding`, `sources` | What the source calls an object |
+//! | `race` | Why two accesses race |
+//! | `story`, `text`, `page`, `picture` | The three ways to show a trace |
+//! | `files` | Reading and writing what users keep |
+//! | `closure` | The client that a plain closure is |
+
+mod binding;
+mod closure;
+mod detail;
+mod files;
+mod names;
+mod narrator;
+mod objects;
+mod page;
+mod picture;
+mod race;
+mod sources;
+mod story;
+mod telling;
+mod text;
+mod trace;
+mod wording;
+mod wrap;
+
+pub use closure::{Counterexample, Saved, ThreadState, Threads};
+pub use files::{
+    DEFAULT_FOLDER, FOLDER_VARIABLE, FileError, check_schedule, check_writable, default_folder,
+    read_versioned, write,
+};
+pub use narrator::{Detail, Drawing, Narrator, Part};
+pub use page::assemble;
+pub use story::Story;
+pub use trace::{Column, Race, Row, RowKind, Trace};
+pub use wrap::{paragraph, plain};

@@ -1,0 +1,127 @@
+//! Decides which objects are worth rows. A trace through a real crate is mostly about others.
+
+use std::collections::HashSet;
+
+use bagcheck_sync::engine::{Action, Kind, Site};
+
+use super::narrator::Detail;
+use super::objects::{Object, ObjectNo, Objects};
+use crate::op::{Making, Op};
+use crate::schedule::Record;
+use crate::verdict::Failure;
+
+/// How much of one object a trace shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shown {
+    /// Only that a thread waits for it.
+    Nothing,
+    /// Its uses.
+    Uses,
+    /// Those, and its making if it is plain memory.
+    Accesses,
+    /// Its uses and its making.
+    Everything,
+}
+
+/// How much to show of each object.
+pub(super) fn shown<E: Copy>(
+    detail: Detail,
+    objects: &Objects,
+    records: &[Record<E>],
+) -> Vec<Shown> {
+    let changes = |&at: &usize| records[at].operation > 0 && may_write(records[at].step.op);
+    let is_changed = |object: &Object| changes(&object.made) || object.uses.iter().any(changes);
+    let show = |object: &Object| match object.kind {
+        Kind::Latch => Shown::Nothing,
+        _ if detail == Detail::All || is_changed(object) => Shown::Accesses,
+        _ => Shown::Nothing,
+    };
+    match detail {
+        Detail::All | Detail::Changed => objects.all.iter().map(show).collect(),
+        Detail::Around(failure) => around(failure, objects, records),
+    }
+}
+
+fn around<E: Copy>(failure: Failure, objects: &Objects, records: &[Record<E>]) -> Vec<Shown> {
+    let spawns = records.iter().filter(|record| matches!(record.step.op, Op::Spawn));
+    let spawns: HashSet<Site> = spawns.map(|record| record.step.site).collect();
+    // What a spawn makes is the packet through which the thread's result reaches its joiner.
+    let is_plumbing = |object: &Object| {
+        object.kind == Kind::Latch || spawns.contains(records[object.made].step.site)
+    };
+    let communicates = |object: &Object| {
+        let mut uses = object.uses.iter().map(|&at| &records[at]);
+        uses.clone().any(|record| record.thread != records[object.uses[0]].thread)
+            && uses.any(|record| may_write(record.step.op))
+    };
+    let show = |object: &Object| {
+        let is_wanted = !object.is_arc_count() || failure == Failure::DataRace;
+        if is_wanted && !is_plumbing(object) && communicates(object) {
+            Shown::Uses
+        } else {
+            Shown::Nothing
+        }
+    };
+    let mut shown: Vec<Shown> = objects.all.iter().map(show).collect();
+
+    match failure {
+        Failure::DataRace => {
+            objects.touched.last().into_iter().flatten().for_each(|&raced| {
+                shown[raced] = Shown::Everything;
+            });
+        }
+        Failure::Leak => {
+            for (object, shown) in objects.all.iter().zip(&mut shown) {
+                let count = records[*object.uses.last().unwrap_or(&object.made)].latest;
+                if object.is_arc_count() && count.is_some_and(|count| count.bits != 0) {
+                    *shown = Shown::Everything;
+                }
+            }
+        }
+        _ => {
+            let is_the_user_s = |object: &Object| !is_plumbing(object) && !object.is_arc_count();
+            for object in last_used_before(failure, objects, records, is_the_user_s) {
+                shown[object] = Shown::Uses;
+            }
+        }
+    }
+    shown
+}
+
+/// What each thread had used last when it panicked, spun, or stopped for good. That is the value
+/// that it asserted on or waited for, even if nobody ever wrote it.
+fn last_used_before<E: Copy>(
+    failure: Failure,
+    objects: &Objects,
+    records: &[Record<E>],
+    is_candidate: impl Fn(&Object) -> bool,
+) -> Vec<ObjectNo> {
+    let (mut found, mut met, mut in_trouble) = (Vec::new(), HashSet::new(), HashSet::new());
+    let has_panic = records.iter().any(|record| matches!(record.step.op, Op::Panic));
+    for (at, record) in records.iter().enumerate().rev() {
+        let is_its_last = met.insert(record.thread);
+        let is_trouble = match record.step.op {
+            Op::Panic => true,
+            Op::Spin => failure == Failure::NoProgress,
+            Op::Join(_) => false,
+            _ => (is_its_last && record.is_blocked) || (at + 1 == records.len() && !has_panic),
+        };
+        if is_trouble {
+            in_trouble.insert(record.thread);
+        }
+        let is_use = !matches!(record.step.op, Op::Create { .. } | Op::Describe { .. });
+        let used = objects.touched[at].filter(|&used| is_use && is_candidate(&objects.all[used]));
+        found.extend(used.filter(|_| in_trouble.remove(&record.thread)));
+    }
+    found
+}
+
+/// Whether it changes its object, or tries to.
+pub(super) fn may_write<E>(op: Op<E>) -> bool {
+    match op {
+        Op::Atomic { op, .. } => !matches!(op.action, Action::Load | Action::LoadOnce),
+        Op::Create { making, .. } => making != Making::Earlier,
+        Op::Read(_) | Op::Describe { .. } => false,
+        _ => true,
+    }
+}

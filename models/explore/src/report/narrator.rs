@@ -1,0 +1,90 @@
+//! What a client adds to a trace: words for its events, and a picture of how things stand.
+
+use std::fmt::Display;
+
+use bagcheck_sync::engine::ThreadNo;
+use serde_core::Serialize;
+
+use super::trace::RowKind;
+use crate::op::Op;
+use crate::schedule::Record;
+use crate::verdict::Failure;
+
+/// What a thread is to a run. A trace's columns come in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// One of those that a phased model starts its race with, or any thread of a plain closure.
+    Racer,
+    /// Another that a phased model's code spawned.
+    Helper,
+    /// A phased model's main thread.
+    Harness,
+}
+
+/// Which objects a trace shows the use of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// All of them.
+    All,
+    /// Those that the race makes or changes.
+    Changed,
+    /// Those that threads communicate through, and those that this failure is about.
+    Around(Failure),
+}
+
+/// How a page shows a board.
+#[derive(Clone, Copy, Debug)]
+pub struct Drawing {
+    /// CSS, which follows that of every page.
+    pub style: &'static str,
+    /// JavaScript that defines `drawBoard(columns, board, mover)`. It must show its data only
+    /// through text nodes.
+    pub script: &'static str,
+}
+
+/// Words a client's part of a trace.
+#[allow(unused_variables)]
+pub trait Narrator {
+    /// Its monitor's event.
+    type Event: Copy;
+    /// Its monitor's property.
+    type Property: Display + Serialize;
+    /// What it is told about a run besides the records.
+    type Setting;
+    /// How things stand at one row.
+    type Board: Clone + Default + Serialize;
+
+    /// How the page shows that.
+    const DRAWING: Drawing;
+    /// What a report says in place of a trace that has no rows.
+    const NO_ROWS: &'static str;
+    /// Any `file!()` of the client's crate, if its own code is to have no places in a trace.
+    const HARNESS: Option<&'static str> = None;
+
+    /// How much to show.
+    fn detail(setting: &Self::Setting) -> Detail;
+
+    /// The heading of a thread's column.
+    fn title(thread: ThreadNo, part: Part) -> String;
+
+    /// The row for an event, if it has one.
+    fn tell(event: Self::Event) -> Option<(RowKind, String)>;
+
+    /// Brings the board up to date. It hears of every record, with a row or without.
+    fn update(board: &mut Self::Board, record: &Record<Self::Event>);
+
+    /// The name of a cell of `Kind::Payload` that `maker` makes just after `earlier`.
+    fn name_payload(maker: ThreadNo, earlier: &[Record<Self::Event>]) -> Option<String> {
+        None
+    }
+
+    /// The verb for a write to such a cell, by a thread that has just done `previous`.
+    fn payload_verb(previous: Op<Self::Event>) -> &'static str {
+        "uses"
+    }
+
+    /// A word for a value of the unsigned atomic that the source calls `object`.
+    fn describe(&self, object: &str, value: u64) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,99 @@
+//! A replayed run as rows of plain words, which the text, the page and the picture all draw.
+
+use crate::json::{named, serialize};
+use crate::place::Place;
+
+/// The title of a main thread that races like the others.
+pub(super) const MAIN: &str = "main";
+
+/// One thread of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    /// Its number in rows and messages.
+    pub thread: u32,
+    /// Such as "main", "thread 2", "helper 1" or "harness".
+    pub title: String,
+}
+
+/// What a row is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    /// A call begins.
+    Call,
+    /// It ends.
+    Return,
+    /// The thread sleeps, or waits for a lock or for another thread.
+    Block,
+    /// A shared operation.
+    Step,
+}
+
+/// One thing that one thread did. `B` is the narrator's board.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row<B> {
+    /// Who.
+    pub thread: u32,
+    /// What sort of thing.
+    pub kind: RowKind,
+    /// What, in words.
+    pub text: String,
+    /// For a stale read, which write it saw.
+    pub note: Option<String>,
+    /// Where in the code under test.
+    pub place: Option<Place>,
+    /// How things stand afterwards.
+    pub board: B,
+}
+
+/// The rows of a trace that make a data race.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Race {
+    /// The earlier access, if it has a row.
+    pub first: Option<usize>,
+    /// The later one.
+    pub second: usize,
+    /// A write after the first access, and a read of the same word before the second.
+    pub pair: Option<(usize, usize)>,
+    /// Why the accesses are not ordered.
+    pub reason: String,
+}
+
+/// A run, for people. Rows are numbered from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace<B> {
+    /// The threads that have a row.
+    pub columns: Vec<Column>,
+    /// How things stand before the first row.
+    pub start: B,
+    /// What happened.
+    pub rows: Vec<Row<B>>,
+    /// If it ends in a data race, the rows that make it one.
+    pub race: Option<Race>,
+}
+
+named!(RowKind { Call: "call", Return: "return", Block: "block", Step: "step" });
+serialize!(Column { thread, title });
+serialize!(Row<B> { thread, kind, text, note, place, board });
+serialize!(Race { first, second, pair, reason });
+serialize!(Trace<B> { columns, start, rows, race });
+
+impl Column {
+    /// How a sentence refers to the thread: by its number, as a violation's message does.
+    pub(super) fn mention(&self) -> String {
+        if self.title == MAIN { MAIN.into() } else { format!("thread {}", self.thread) }
+    }
+}
+
+impl<B> Row<B> {
+    /// Its text, and then its place.
+    pub(super) fn placed_text(&self) -> String {
+        self.place.as_ref().map_or(self.text.clone(), |place| format!("{} ({place})", self.text))
+    }
+}
+
+impl<B> Trace<B> {
+    /// How many columns are to the left of the thread's.
+    pub(super) fn position(&self, thread: u32) -> usize {
+        self.columns.iter().take_while(|column| column.thread != thread).count()
+    }
+}

@@ -1,0 +1,284 @@
+//! A depth-first search, shared between workers.
+//!
+//! Each worker has its own memo and stack, and all share the set of states that have been seen. A
+//! worker with nothing to do is given the oldest branch that another has yet to try, as a path.
+
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Condvar, Mutex};
+
+use crate::bridge;
+use crate::choice::Move;
+use crate::facts::Fact;
+use crate::fingerprint::Fingerprint;
+use crate::halt::Halt;
+use crate::limits::{Reduction, Shortfall};
+use crate::monitor::Monitor;
+use crate::progress::Progress;
+use crate::sets::ThreadSet;
+use crate::state::State;
+use crate::step::Halting;
+use crate::stepper::{Halted, Knowledge, Movers, Stepper};
+use crate::verdict::Stop;
+
+const DEEPEST: usize = 20_000;
+/// A thread that yields in this many steps in a row, and is never where it was, counts its turns.
+const MOST_LONE_YIELDS: u16 = 200;
+/// A table grows by copying itself, so even one worker has several. Each is a power of two.
+const SHARDS: usize = 1024;
+const LONE_SHARDS: usize = 16;
+/// How many steps a worker takes between looks at the clock and at the other workers.
+const STRIDE: u32 = 512;
+
+/// A fingerprint is a hash already.
+#[derive(Default)]
+struct AsItIs(u64);
+
+impl Hasher for AsItIs {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a fingerprint is hashed as two words");
+    }
+
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        self.0 = word;
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+/// Each has its own lines of the cache.
+#[derive(Default)]
+#[repr(align(128))]
+struct Shard(Mutex<std::collections::HashSet<Fingerprint, BuildHasherDefault<AsItIs>>>);
+
+/// The threads that are still to be tried at the end of a path.
+struct Job {
+    path: Vec<Move>,
+    threads: ThreadSet,
+}
+
+struct Board<M: Monitor> {
+    jobs: Vec<Job>,
+    working: usize,
+    halted: Option<Halted<M>>,
+}
+
+struct Shared<M: Monitor> {
+    seen: Vec<Shard>,
+    bytes: AtomicU64,
+    board: Mutex<Board<M>>,
+    posted: Condvar,
+    /// Whether a worker is idle, or all must stop.
+    attention: AtomicBool,
+}
+
+impl<M: Monitor> Shared<M> {
+    /// Returns whether the state is new.
+    #[inline]
+    fn insert(&self, fingerprint: Fingerprint) -> bool {
+        let mut shard = self.seen[fingerprint.0 as usize & (self.seen.len() - 1)].0.lock().unwrap();
+        let capacity = shard.capacity();
+        let is_new = shard.insert(fingerprint);
+        if shard.capacity() > capacity {
+            // A slot is a fingerprint and a control byte, and one slot in eight stays empty.
+            let grown = (shard.capacity() - capacity) * (size_of::<Fingerprint>() + 1) * 8 / 7;
+            self.bytes.fetch_add(grown as u64, Relaxed);
+        }
+        is_new
+    }
+
+    fn take_job(&self) -> Option<Job> {
+        let mut board = self.board.lock().unwrap();
+        board.working -= 1;
+        while board.halted.is_none() && (board.working > 0 || !board.jobs.is_empty()) {
+            if let Some(job) = board.jobs.pop() {
+                board.working += 1;
+                return Some(job);
+            }
+            self.attention.store(true, Relaxed);
+            board = self.posted.wait(board).unwrap();
+        }
+        self.posted.notify_all();
+        None
+    }
+}
+
+#[derive(Default)]
+struct Frame<M> {
+    state: State<M>,
+    /// The next move of the thread that is being tried.
+    next: Option<Move>,
+    untried: ThreadSet,
+}
+
+struct Worker<'a, 'w, M: Monitor> {
+    stepper: &'a mut Stepper<'w, M>,
+    shared: &'a Shared<M>,
+    progress: Progress,
+    /// Frames above the current depth are kept for their buffers.
+    stack: Vec<Frame<M>>,
+    /// Under contents, half the fingerprint of each state on the path.
+    on_path: Vec<u64>,
+    caches: bool,
+    reported: (u64, usize),
+    /// How many states there were when `sharing` was first seen to be contradicted.
+    contradicted_at: Option<u64>,
+}
+
+/// Visits every state that can be reached from the start of the race.
+pub(crate) fn search<M: Monitor>(stepper: &mut Stepper<M>) -> Result<(), Halted<M>> {
+    stepper.path.clear();
+    let root = stepper.reach().map_err(|halt| stepper.halted(halt))?;
+    let world = stepper.world;
+    let workers = if world.is_closure { 1 } else { world.task.limits.workers.max(1) };
+    let jobs = vec![Job { path: Vec::new(), threads: stepper.movers(&root).able }];
+    let shards = if world.is_closure { LONE_SHARDS } else { SHARDS };
+    let shared = &Shared {
+        seen: (0..shards).map(|_| Shard::default()).collect(),
+        bytes: AtomicU64::new(0),
+        board: Mutex::new(Board { jobs, working: workers, halted: None }),
+        posted: Condvar::new(),
+        attention: AtomicBool::new(false),
+    };
+    shared.insert(stepper.fingerprint(&root));
+    stepper.found.states = 1;
+    if workers == 1 {
+        work(stepper, shared);
+    } else {
+        std::thread::scope(|scope| {
+            let spawn = |memo| {
+                scope.spawn(move || {
+                    let mut stepper =
+                        Stepper::new(world, Knowledge { memo, ..Knowledge::default() });
+                    bridge::with_engine(|| work(&mut stepper, shared));
+                    stepper.found
+                })
+            };
+            let others: Vec<_> = (1..workers).map(|_| spawn(stepper.known.memo.clone())).collect();
+            work(stepper, shared);
+            for other in others {
+                stepper.found.absorb(other.join().expect("a worker crashed"));
+            }
+        });
+    }
+    shared.board.lock().unwrap().halted.take().map_or(Ok(()), Err)
+}
+
+fn work<M: Monitor>(stepper: &mut Stepper<M>, shared: &Shared<M>) {
+    let caches = stepper.world.task.limits.tuning.uses(Reduction::Cache);
+    let (progress, stack, on_path, reported, contradicted_at) = Default::default();
+    let mut worker =
+        Worker { stepper, shared, progress, stack, on_path, caches, reported, contradicted_at };
+    while let Some(job) = shared.take_job() {
+        if let Err(halt) = worker.run(job) {
+            shared.board.lock().unwrap().halted.get_or_insert(worker.stepper.halted(halt));
+            shared.attention.store(true, Relaxed);
+        }
+    }
+}
+
+impl<M: Monitor> Worker<'_, '_, M> {
+    fn run(&mut self, job: Job) -> Halting<(), M> {
+        let (base, by_contents) = (job.path.len(), self.stepper.known.contents.is_some());
+        let may_be_fair =
+            self.stepper.world.task.model.closure.is_some_and(|rules| rules.fair_yields)
+                && !self.stepper.world.facts.yields_count;
+        self.stepper.path = job.path;
+        let first = Frame { state: self.stepper.reach()?, next: None, untried: job.threads };
+        self.stack.splice(..self.stack.len().min(1), [first]);
+        let (mut depth, mut steps) = (0, 0);
+        loop {
+            if self.stack.len() == depth + 1 {
+                self.stack.push(Frame::default());
+            }
+            let [frame, child] = &mut self.stack[depth..=depth + 1] else { unreachable!() };
+            let next_thread = || frame.untried.pop_first().map(Move::first);
+            let Some(chosen) = frame.next.take().or_else(next_thread) else {
+                let Some(shallower) = depth.checked_sub(1) else { return Ok(()) };
+                depth = shallower;
+                self.on_path.truncate(depth);
+                continue;
+            };
+            self.stepper.path.truncate(base + depth);
+            let lone_yields = if may_be_fair { frame.state.core.turns.lone_yields } else { 0 };
+            let mut has_looped;
+            (frame.next, has_looped) =
+                match self.stepper.advance(&frame.state, &mut child.state, chosen) {
+                    _ if lone_yields > MOST_LONE_YIELDS => return Err(Fact::YieldsCount.into()),
+                    // A loop that writes fills weak memory up first.
+                    Err(Halt::Stop(stop))
+                        if lone_yields > 8
+                            && matches!(*stop, Stop::Incomplete(Shortfall::Events(_))) =>
+                    {
+                        return Err(Fact::YieldsCount.into());
+                    }
+                    advanced => advanced?,
+                };
+            let fingerprint = self.stepper.fingerprint(&child.state);
+            let is_new = !self.caches || self.shared.insert(fingerprint);
+            has_looped |= !is_new && self.on_path.contains(&fingerprint.0);
+            if has_looped {
+                self.progress.check(self.stepper, &child.state, chosen.thread)?;
+            }
+            if is_new {
+                self.stepper.found.states += 1;
+                let Movers { able, ready } = self.stepper.movers(&child.state);
+                (child.next, child.untried) = (None, able);
+                if ready.is_empty() {
+                    self.stepper.conclude(&child.state)?;
+                }
+                self.on_path.extend(by_contents.then_some(fingerprint.0));
+                depth += 1;
+            }
+            steps += 1;
+            if steps % STRIDE == 0 && !self.look_around(base, depth)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Checks the budgets, and shares work. Returns false if another worker has halted.
+    fn look_around(&mut self, base: usize, depth: usize) -> Halting<bool, M> {
+        let (world, shared, known) = (self.stepper.world, self.shared, &self.stepper.known);
+        let now = (self.stepper.found.states, known.memo.bytes() + known.sharing.bytes());
+        let (states, bytes) = std::mem::replace(&mut self.reported, now);
+        world.tick(now.0 - states)?;
+        // Going on for as long again turns up more of what the next attempt would trip over.
+        if known.sharing.is_contradicted()
+            && now.0 >= 2 * *self.contradicted_at.get_or_insert(now.0)
+        {
+            return Err(Fact::Shared.into());
+        }
+        let budget = world.task.limits.memory;
+        if shared.bytes.fetch_add(now.1.saturating_sub(bytes) as u64, Relaxed) > budget {
+            return Err(Shortfall::Memory(budget).into());
+        }
+        let most_states = world.task.model.closure.and_then(|rules| rules.most_states);
+        if let Some(most) = most_states.filter(|&most| now.0 > most) {
+            return Err(Shortfall::States(most).into());
+        }
+        if base + depth > DEEPEST {
+            return Err(Shortfall::Depth.into());
+        }
+        if !shared.attention.load(Relaxed) {
+            return Ok(true);
+        }
+        let mut board = shared.board.lock().unwrap();
+        if board.halted.is_some() {
+            return Ok(false);
+        }
+        if let Some(oldest) = self.stack[..depth].iter().position(|frame| !frame.untried.is_empty())
+        {
+            let threads = std::mem::take(&mut self.stack[oldest].untried);
+            board.jobs.push(Job { path: self.stepper.path[..base + oldest].to_vec(), threads });
+            shared.attention.store(false, Relaxed);
+            shared.posted.notify_all();
+        }
+        Ok(true)
+    }
+}

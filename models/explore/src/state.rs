@@ -1,0 +1,255 @@
+//! A state of the search.
+
+use std::time::Duration;
+
+use bagcheck_sync::engine::{Debt, Kind, Refs, Site, ThreadNo, Timer, Wait};
+
+use crate::history::Acquaintance;
+use crate::image::Snapshot;
+use crate::monitor::Monitor;
+use crate::op::{Focus, Name, Op};
+use crate::sc::OpenAccesses;
+use crate::sets::{MAX_THREADS, ThreadSet};
+use crate::weak::{Latest, Met, Weak};
+
+/// Stands for a thread's pending operation, and under histories for how it got there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct NodeId(pub(crate) u32);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Thread {
+    pub(crate) node: NodeId,
+    /// The bells that have been rung and not yet waited for.
+    pub(crate) tokens: u8,
+    pub(crate) asleep: bool,
+    /// The threads that are no longer its rivals. See `sharing`.
+    pub(crate) joined: ThreadSet,
+    /// The node's hash, kept here for the fingerprint.
+    pub(crate) history: u64,
+    pub(crate) met: Refs,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Object {
+    pub(crate) name: Name,
+    pub(crate) kind: Kind,
+    /// A word's latest value, or what stands for a lock's or a cell's contents.
+    pub(crate) latest: Latest,
+    /// Whether a lock is held, or a signal is set.
+    pub(crate) locked: bool,
+    pub(crate) open: OpenAccesses,
+}
+
+/// Which part of a run a state is in. Only the race is explored.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    #[default]
+    Setup,
+    /// The main thread is spawning the racers.
+    Lineup,
+    Race,
+    Teardown,
+}
+
+/// Who ran last, for the rules that leave schedules out.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Turns {
+    pub(crate) last: ThreadNo,
+    /// Whether a switch away from it now would be a preemption. Kept only if those are counted.
+    pub(crate) could_go_on: bool,
+    pub(crate) preemptions: u8,
+    pub(crate) focus: Focus,
+    /// Under fair yields, the threads that have yielded since anybody else changed anything.
+    pub(crate) without_news: ThreadSet,
+    /// In how many steps in a row it has yielded. It is no part of the fingerprint.
+    pub(crate) lone_yields: u16,
+}
+
+/// The part of a state whose size is fixed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Core<M> {
+    pub(crate) phase: Phase,
+    pub(crate) threads: [Thread; MAX_THREADS],
+    pub(crate) spawned: ThreadSet,
+    /// Those that may yet take a step of the race.
+    pub(crate) active: ThreadSet,
+    /// Threads below this are not interchangeable.
+    pub(crate) fixed: ThreadNo,
+    pub(crate) monitor: M,
+    pub(crate) nanoseconds: u64,
+    pub(crate) is_weak: bool,
+    pub(crate) turns: Turns,
+    /// Whether a static may own what looks like a leak.
+    pub(crate) keeps_statics: bool,
+    /// How many operations led here, and how many of them were events. With `met`, these are for
+    /// traces and time-outs, and no part of the fingerprint.
+    pub(crate) operations: u32,
+    pub(crate) events: u32,
+    pub(crate) met: Met,
+}
+
+/// A debt that a plain closure's run has not yet paid.
+#[derive(Clone, Copy)]
+pub(crate) struct Owed {
+    pub(crate) debt: Debt,
+    pub(crate) key: usize,
+    pub(crate) thread: ThreadNo,
+    pub(crate) site: Site,
+}
+
+#[derive(Default)]
+pub(crate) struct State<M> {
+    pub(crate) core: Core<M>,
+    /// Sorted by name. During a phased race, those that nobody writes are in the world instead.
+    pub(crate) objects: Vec<Object>,
+    pub(crate) weak: Weak,
+    pub(crate) debts: Vec<Owed>,
+    /// The model's memory, if states are named by their contents.
+    pub(crate) snapshot: Option<Snapshot>,
+}
+
+impl<M: Monitor> Clone for State<M> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.core = source.core;
+        self.objects.clone_from(&source.objects);
+        if source.core.is_weak {
+            self.weak.copy(&source.weak);
+        }
+        self.debts.clone_from(&source.debts);
+        self.snapshot.clone_from(&source.snapshot);
+    }
+}
+
+/// Whether a thread can move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Readiness {
+    Blocked,
+    /// Only by a timeout or a spurious wake-up, which need never come.
+    Might,
+    /// Only once no other thread is ready.
+    Yielded,
+    Ready,
+}
+
+impl<M: Monitor> State<M> {
+    /// The state in which only the main thread exists.
+    pub(crate) fn new(rules: &M::Rules) -> Self {
+        let (monitor, fixed) = (M::new(rules), Acquaintance::ALL_FIXED);
+        let core =
+            Core { monitor, fixed, spawned: ThreadSet::of(ThreadNo::MAIN), ..Core::default() };
+        Self { core, ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn thread(&self, thread: ThreadNo) -> &Thread {
+        &self.core.threads[thread.index()]
+    }
+
+    #[inline]
+    pub(crate) fn thread_mut(&mut self, thread: ThreadNo) -> &mut Thread {
+        &mut self.core.threads[thread.index()]
+    }
+
+    #[inline]
+    pub(crate) fn acquaintance(&self, me: ThreadNo) -> Acquaintance {
+        Acquaintance { me, fixed: self.core.fixed, met: self.thread(me).met }
+    }
+
+    #[inline]
+    pub(crate) fn place(&mut self, thread: ThreadNo, node: NodeId, history: u64, met: Refs) {
+        let thread = self.thread_mut(thread);
+        (thread.node, thread.history, thread.met) = (node, history, met);
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, name: Name) -> Option<usize> {
+        self.objects.binary_search_by_key(&name.0, |object| object.name.0).ok()
+    }
+
+    pub(crate) fn insert(&mut self, object: Object) -> usize {
+        self.forget(object.name);
+        let position = self.objects.partition_point(|other| other.name < object.name);
+        self.objects.insert(position, object);
+        position
+    }
+
+    pub(crate) fn forget(&mut self, name: Name) {
+        let Some(at) = self.find(name) else { return };
+        self.objects.remove(at);
+        if self.core.is_weak {
+            self.weak.forget(name);
+        }
+    }
+
+    /// Whether a `OnceLock` is set, and `thread` can read nothing else from it.
+    pub(crate) fn is_set_for_good(&self, thread: ThreadNo, name: Name) -> bool {
+        self.find(name).is_some_and(|at| self.objects[at].latest.value.bits > 1)
+            && (!self.core.is_weak || self.weak.sees_latest(thread, name))
+    }
+
+    /// Goes on as if memory were sequentially consistent, which every memory model allows, and with
+    /// no schedule left out.
+    pub(crate) fn collapse(&mut self) {
+        (self.core.is_weak, self.core.turns) = Default::default();
+    }
+
+    #[inline]
+    pub(crate) fn readiness(&self, thread: ThreadNo, op: &Op<M::Event>) -> Readiness {
+        let ready_if = |ready| if ready { Readiness::Ready } else { Readiness::Blocked };
+        let is_locked = |object| self.find(object).is_some_and(|at| self.objects[at].locked);
+        match *op {
+            Op::Exit | Op::Rest => Readiness::Blocked,
+            Op::Join(other) => ready_if(!self.core.active.contains(other)),
+            Op::Lock(lock) => ready_if(!is_locked(lock)),
+            Op::Take { object, .. } if is_locked(object) => Readiness::Ready,
+            Op::Take { spurious: true, .. } => Readiness::Might,
+            Op::Take { .. } => Readiness::Blocked,
+            Op::Spin if self.core.turns.without_news.contains(thread) => Readiness::Yielded,
+            Op::Wait(wait) if self.is_rung(thread, wait) => Readiness::Ready,
+            Op::Wait(Wait { timer, spurious, .. }) => match timer {
+                Timer::Surely(_) => Readiness::Ready,
+                Timer::At(time) if self.has_come(time) => Readiness::Ready,
+                Timer::Maybe(_) => Readiness::Might,
+                _ if spurious => Readiness::Might,
+                _ => Readiness::Blocked,
+            },
+            _ => Readiness::Ready,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_rung(&self, thread: ThreadNo, wait: Wait) -> bool {
+        self.thread(thread).tokens & wait.bell.bit() != 0
+    }
+
+    pub(crate) fn has_come(&self, time: Duration) -> bool {
+        time <= Duration::from_nanos(self.core.nanoseconds)
+    }
+
+    /// See `sc`. Under weak memory no access is ever open.
+    #[inline]
+    pub(crate) fn has_open_access(&self, thread: ThreadNo) -> bool {
+        let is_open =
+            |object: &Object| (object.open.readers | object.open.writers).contains(thread);
+        !self.core.is_weak && self.objects.iter().any(is_open)
+    }
+
+    /// The thread has done something that could publish its accesses.
+    #[inline]
+    pub(crate) fn close_accesses(&mut self, thread: ThreadNo) {
+        if self.core.is_weak {
+            return;
+        }
+        for object in &mut self.objects {
+            object.open.readers.remove(thread);
+            object.open.writers.remove(thread);
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! One move of the search: a thread takes as many operations as it safely can in one go.
+//!
+//! Only some operations can be told apart by where they fall among other threads' operations.
+//! The rest commute, so they are moved next to a neighbour (Lipton's reduction). A step is
+//!
+//! ```text
+//!   operations that can be put off,   at most one that commutes with nothing,   those that can be early
+//! ```
+//!
+//! with those that always commute anywhere. Taking a lock can be put off. Releasing one can be done
+//! early: nothing is lost by doing it at once. A monitor says which its own events are.
+//!
+//! Moving a lock changes who is blocked when, and so which switches are preemptions. So while those
+//! are counted, only what always commutes is moved, which blocks nobody.
+
+mod perform;
+
+use std::sync::atomic::Ordering;
+
+use bagcheck_sync::engine::{Action, Bell, Fence, ThreadNo, Wait};
+
+use crate::choice::{Move, Source};
+use crate::halt::Halt;
+use crate::monitor::{Commutes, Monitor};
+use crate::op::{Focus, Name, Op, Seen, Step};
+use crate::sets::{MAX_THREADS, ThreadSet};
+use crate::sharing::{Sharing, Use, Uses};
+use crate::state::{Readiness, State};
+use crate::world::World;
+
+/// The result of anything that can halt a search with the monitor `M`.
+pub(crate) type Halting<T, M> = Result<T, Halt<<M as Monitor>::Property>>;
+
+/// Says what each thread does next: the memo, or the real code.
+pub(crate) trait Threads<M: Monitor> {
+    fn pending(&self, state: &State<M>, thread: ThreadNo) -> Step<M::Event>;
+
+    /// Moves the thread on. Returns whether it went back round a spin loop.
+    fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M>;
+
+    fn spawn(&mut self, state: &mut State<M>, parent: ThreadNo, child: ThreadNo) -> Halting<(), M>;
+
+    /// Hears of each operation just after it is performed, whether or not that went well.
+    fn note(&mut self, _: &State<M>, _: &Move, _: &Step<M::Event>, _: Option<Seen>) {}
+
+    /// Whether any thread waits for a lock.
+    fn locked_out(&self, state: &State<M>) -> bool {
+        state.core.spawned.iter().any(|thread| {
+            let op = self.pending(state, thread).op;
+            matches!(op, Op::Lock(_) | Op::Wait(Wait { bell: Bell::Lock, .. }))
+                && state.readiness(thread, &op) == Readiness::Blocked
+        })
+    }
+}
+
+/// A thread that spins on a constant never comes to an operation that ends its step.
+const MOST_OPERATIONS: u32 = 200;
+
+/// One thread acting on one state.
+pub(crate) struct Performer<'a, M: Monitor, T> {
+    pub(crate) world: &'a World<'a, M>,
+    pub(crate) threads: &'a mut T,
+    pub(crate) state: &'a mut State<M>,
+    pub(crate) chosen: &'a mut Move,
+    pub(crate) evidence: &'a mut M::Evidence,
+    pub(crate) sharing: &'a mut Sharing,
+    /// The way that an atomic operation must go, in place of what `chosen` says.
+    pub(crate) source: Option<Source>,
+}
+
+impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
+    #[inline]
+    fn me(&self) -> ThreadNo {
+        self.chosen.thread
+    }
+
+    #[inline]
+    pub(crate) fn pending(&self) -> Step<M::Event> {
+        let mut step = self.threads.pending(self.state, self.me());
+        if let Some(weakening) = &self.world.task.limits.tuning.weakening {
+            weakening.apply(&mut step);
+        }
+        step
+    }
+
+    /// Takes one step of a thread that is not blocked. Returns whether it went round a spin loop.
+    #[inline]
+    pub(crate) fn step(&mut self) -> Halting<bool, M> {
+        (self.chosen.made, self.chosen.is_stale) = (0, false);
+        let (mut is_ending, mut has_locked, mut has_yielded, mut folded) =
+            (false, false, false, false);
+        let mut step = self.pending();
+        let mut commutes = self.commutes(&step.op);
+        for _ in 0..MOST_OPERATIONS {
+            has_yielded |= matches!(step.op, Op::Spin);
+            folded |= self.operate(&step)?;
+            is_ending |= matches!(commutes, Commutes::Never | Commutes::Earlier);
+            has_locked |= commutes != Commutes::Always && matches!(step.op, Op::Lock(_));
+            step = self.pending();
+            if self.chosen.is_full()
+                || self.state.readiness(self.me(), &step.op) != Readiness::Ready
+            {
+                break;
+            }
+            commutes = self.commutes(&step.op);
+            let goes_on = match (commutes, &step.op) {
+                (Commutes::Always | Commutes::Earlier, _) => true,
+                _ if is_ending => false,
+                // Stopping between two locks is how deadlocks are found.
+                (_, Op::Lock(_)) => !has_locked,
+                (_, Op::Wait(_) | Op::Spin) => false,
+                _ => true,
+            };
+            if !goes_on {
+                break;
+            }
+        }
+        if self.world.is_closure {
+            self.count_turn(&step.op, has_yielded);
+        }
+        self.finish(&step.op)?;
+        Ok(folded)
+    }
+
+    /// Takes one operation.
+    #[inline]
+    pub(crate) fn operate(&mut self, step: &Step<M::Event>) -> Halting<bool, M> {
+        let seen = self.perform(&step.op);
+        self.threads.note(self.state, self.chosen, step, seen.as_ref().ok().copied());
+        self.threads.answer(self.state, self.chosen.thread, seen?)
+    }
+
+    /// Ends a step, with the thread about to do `next`.
+    #[inline]
+    pub(crate) fn finish(&mut self, next: &Op<M::Event>) -> Halting<(), M> {
+        self.arrive(next)?;
+        if !self.state.core.is_weak {
+            return Ok(());
+        }
+        if self.world.is_closure {
+            // Otherwise nothing that it has yet to hear of could be forgotten.
+            for joiner in self.state.core.active.iter() {
+                if let Op::Join(thread) = self.threads.pending(self.state, joiner).op {
+                    self.state.weak.shadow(joiner, thread);
+                }
+            }
+        }
+        self.state.weak.tidy(self.state.core.active);
+        Ok(())
+    }
+
+    fn count_turn(&mut self, next: &Op<M::Event>, has_yielded: bool) {
+        let me = self.me();
+        // loom yields after a spurious wake-up, so a wait that may have one gives way too.
+        let gives_way = matches!(next, Op::Spin | Op::Take { spurious: true, .. })
+            || self.state.readiness(me, next) != Readiness::Ready;
+        let (bound, turns) = (self.world.preemptions, &mut self.state.core.turns);
+        if turns.last != me {
+            let preemptions = turns.preemptions.saturating_add(turns.could_go_on.into());
+            (turns.preemptions, turns.lone_yields) = (preemptions.min(bound.unwrap_or(0)), 0);
+        }
+        turns.lone_yields = turns.lone_yields.saturating_add(has_yielded.into());
+        let is_counted = bound.is_some() || turns.focus != Focus::On;
+        (turns.last, turns.could_go_on) = (me, is_counted && !gives_way);
+    }
+
+    /// Whether no other thread will make any of these uses of `object`. See `sharing`.
+    #[inline]
+    fn is_spared(&mut self, object: Name, uses: Uses) -> bool {
+        let (me, core) = (self.me(), &self.state.core);
+        let gone = (core.spawned - core.active) | ThreadSet::of(me);
+        self.sharing.is_spared(me, ThreadSet((1 << MAX_THREADS) - 1) - gone, object, uses)
+    }
+
+    #[inline]
+    fn is_alone(&self) -> bool {
+        self.sharing.is_on() && self.state.core.active == ThreadSet::of(self.me())
+    }
+
+    /// The object that an operation uses, and how.
+    #[inline]
+    fn usage(&self, op: &Op<M::Event>) -> Option<(Name, Use)> {
+        Some(match *op {
+            Op::Atomic { object, op, .. } => match op.action {
+                Action::Load | Action::LoadOnce => (object, Use::Load),
+                Action::Tally(u64::MAX) => {
+                    let count = self.state.objects[self.state.find(object)?].latest.value.bits;
+                    (object, if count == 1 { Use::ReleaseLast } else { Use::Release })
+                }
+                Action::Tally(_) => (object, Use::Retain),
+                _ => (object, Use::Update),
+            },
+            Op::TryLock(object) => (object, Use::TryLock),
+            Op::Lock(object) | Op::Post(object) => (object, Use::Update),
+            Op::Unlock { object, .. } | Op::Take { object, .. } => (object, Use::Update),
+            Op::Read(object) => (object, Use::PlainRead),
+            Op::Write { object, .. } => (object, Use::PlainWrite),
+            _ => return None,
+        })
+    }
+
+    /// Whether no other thread can tell when this operation happens, since none shares its object.
+    fn is_undisturbed(&mut self, op: &Op<M::Event>) -> bool {
+        if self.is_alone() {
+            return !matches!(op, Op::Spawn | Op::Focus(_) | Op::Spin);
+        }
+        let Some((object, mut how)) = self.usage(op) else { return false };
+        let is_plain = matches!(how, Use::PlainRead | Use::PlainWrite);
+        match op {
+            _ if is_plain && self.state.core.is_weak => return true,
+            // It would close the access before any other thread had met it.
+            _ if !is_plain && self.state.has_open_access(self.me()) => return false,
+            // It would keep other threads' SeqCst loads from the older values.
+            Op::Atomic { op, .. } if how == Use::Load && op.ordering == Ordering::SeqCst => {
+                if self.state.core.is_weak && !self.state.weak.is_settled(object) {
+                    how = Use::Update;
+                }
+            }
+            _ => {}
+        }
+        self.is_spared(object, how.conflicts())
+    }
+
+    fn is_never_tried(&mut self, lock: Name) -> bool {
+        match self.sharing.is_on() {
+            true => self.is_spared(lock, Uses::TRYING),
+            false => !self.world.facts.locks_are_tried,
+        }
+    }
+
+    #[inline]
+    fn commutes(&mut self, op: &Op<M::Event>) -> Commutes {
+        match *op {
+            Op::Pick(_) => return Commutes::Later,
+            Op::Report(event) => return M::commutes(&event),
+            _ if !self.world.fuses => return Commutes::Never,
+            _ if self.sharing.is_on() && self.is_undisturbed(op) => return Commutes::Always,
+            _ => {}
+        }
+        let (state, world, me) = (&*self.state, self.world, self.me());
+        let is_constant = |object| !world.is_closure && state.find(object).is_none();
+        let counts_turns = world.preemptions.is_some() || state.core.turns.focus != Focus::On;
+        match *op {
+            Op::Start | Op::Create { .. } | Op::Describe { .. } | Op::Choose(_) => Commutes::Always,
+            Op::Spin if counts_turns || world.facts.yields_count => Commutes::Later,
+            // A join is only taken once its thread has ended, which nothing undoes.
+            Op::Spin | Op::Join(_) => Commutes::Always,
+            Op::Atomic { object, op, .. } => match op.action {
+                Action::Load | Action::LoadOnce if is_constant(object) => Commutes::Always,
+                Action::LoadOnce if state.is_set_for_good(me, object) => Commutes::Always,
+                _ => Commutes::Never,
+            },
+            Op::Now if !world.facts.clock_moves => Commutes::Always,
+            Op::Fence(Fence::Plain(ordering)) if ordering != Ordering::SeqCst => Commutes::Always,
+            Op::Fence(_) if !state.core.is_weak => Commutes::Always,
+            Op::Read(_) | Op::Write { .. } if state.core.is_weak => Commutes::Always,
+            Op::Read(object) if is_constant(object) => Commutes::Always,
+            // The access must still be open when the step ends. See `sc`.
+            Op::Read(_) | Op::Write { .. } => Commutes::Earlier,
+            _ if world.preemptions.is_some() => Commutes::Never,
+            Op::Unlock { .. } | Op::Spawn if state.has_open_access(me) => Commutes::Never,
+            Op::Spawn if world.is_closure => Commutes::Earlier,
+            Op::Lock(lock) if self.is_never_tried(lock) => Commutes::Later,
+            Op::Unlock { object, .. } if self.is_never_tried(object) => Commutes::Earlier,
+            _ => Commutes::Never,
+        }
+    }
+}

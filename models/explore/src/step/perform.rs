@@ -1,0 +1,425 @@
+//! What each operation does to a state.
+
+use std::time::Duration;
+
+use bagcheck_sync::engine::{
+    Action, AtomicOp, Bell, Kind, Refs, ThreadNo, Timer, Value, Wait, Waking,
+};
+
+use super::{Halting, Performer, Threads};
+use crate::facts::Fact;
+use crate::halt::Halt;
+use crate::limits::Shortfall;
+use crate::monitor::{Monitor, Scheduling};
+use crate::op::{Focus, Making, Name, Op, Seen};
+use crate::sets::{MAX_THREADS, ThreadSet};
+use crate::sharing::{Use, Uses};
+use crate::state::{Object, Phase};
+use crate::verdict::Failure;
+use crate::weak::{Access, Audience, Latest, Met, Sort};
+use crate::words::Who;
+
+impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
+    #[inline]
+    fn is_racing(&self) -> bool {
+        self.state.core.phase == Phase::Race
+    }
+
+    /// Carries out an operation that is not blocked, and returns what the thread learns.
+    #[inline]
+    pub(super) fn perform(&mut self, op: &Op<M::Event>) -> Halting<Seen, M> {
+        let (me, is_weak) = (self.me(), self.state.core.is_weak);
+        self.state.core.operations += 1;
+        if is_weak {
+            self.state.weak.make_room()?;
+        }
+        let usage = if self.world.is_closure { self.usage(op) } else { None };
+        if let Some((object, how)) = usage {
+            let rivals = self.state.core.spawned - self.state.thread(me).joined - ThreadSet::of(me);
+            self.sharing.note(me, rivals, object, how);
+        }
+        match *op {
+            Op::Start | Op::Exit | Op::Pause | Op::Panic => {}
+            Op::Spin if self.world.facts.yields_count => self.give_way(),
+            Op::Spin => {}
+            Op::Choose(options) | Op::Pick(options) => {
+                return Ok(u64::from(self.choose(options)).into());
+            }
+            Op::Report(event) => {
+                let (core, rules) = (&mut self.state.core, &self.world.task.model.rules);
+                core.events += 1;
+                let reply = core.monitor.observe(rules, me, event, self.evidence)?;
+                return Ok(u64::from(reply.0).into());
+            }
+            Op::Atomic { object, op, .. } => {
+                return self.atomic(object, op, usage.map(|usage| usage.1));
+            }
+            Op::Fence(fence) if is_weak => self.state.weak.fence(me, fence),
+            Op::Fence(_) => {}
+            Op::Read(object) => return self.access(object, Use::PlainRead, None),
+            Op::Write { object, contents } => {
+                return self.access(object, Use::PlainWrite, contents);
+            }
+            Op::Describe { object, contents } => {
+                let at = self.writable(object)?;
+                self.state.objects[at].latest.value = contents;
+            }
+            Op::Lock(object) => {
+                self.notice(Scheduling::Locks)?;
+                return self.lock(object);
+            }
+            Op::TryLock(object) => {
+                if !self.sharing.is_on() {
+                    self.require(Fact::LocksAreTried)?;
+                }
+                return self.lock(object);
+            }
+            Op::Unlock { object, contents } => self.release(object, false, contents)?,
+            Op::Post(object) => self.release(object, true, Value::default())?,
+            Op::Take { object, .. } => return self.take(object),
+            Op::Ring { thread, bell } => self.ring(thread, bell)?,
+            Op::Wait(wait) => return Ok((self.wake(wait)? as u64).into()),
+            Op::Now => {
+                // The teardown, too, must see the time that passed in the race.
+                if matches!(self.state.core.phase, Phase::Race | Phase::Teardown) {
+                    self.world.facts.require(Fact::ClockIsRead)?;
+                }
+                return Ok(self.state.core.nanoseconds.into());
+            }
+            Op::Create { object, kind, initial, making } => {
+                self.create(object, kind, initial, making);
+            }
+            Op::Spawn => return self.spawn(),
+            Op::Join(thread) => {
+                let joined = self.state.thread(thread).joined | ThreadSet::of(thread);
+                self.state.thread_mut(me).joined = self.state.thread(me).joined | joined;
+                self.state.close_accesses(thread);
+            }
+            Op::Focus(_) if self.state.core.turns.focus == Focus::OffForGood => {}
+            Op::Focus(focus) => self.state.core.turns.focus = focus,
+            Op::BeginRace => self.state.core.phase = Phase::Lineup,
+            Op::Rest => {
+                let (rules, locked_out) =
+                    (&self.world.task.model.rules, self.threads.locked_out(self.state));
+                self.state.core.monitor.at_rest(rules, locked_out, self.evidence)?;
+            }
+        }
+        Ok(Seen::default())
+    }
+
+    /// Notes that the thread has reached `op`, and stopped.
+    #[inline]
+    pub(super) fn arrive(&mut self, op: &Op<M::Event>) -> Halting<(), M> {
+        let me = self.me();
+        match *op {
+            Op::Rest => _ = self.state.core.active.remove(me),
+            Op::Exit | Op::Wait(Wait { bell: Bell::Dismiss, .. }) => {
+                self.state.core.active.remove(me);
+                self.state.core.turns.without_news.remove(me);
+                self.state.thread_mut(me).tokens &= Bell::Dismiss.bit();
+            }
+            Op::Wait(wait) if !self.state.is_rung(me, wait) && !self.state.thread(me).asleep => {
+                self.state.thread_mut(me).asleep = true;
+                self.notice(Scheduling::Sleeps)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn choose(&mut self, options: u8) -> u8 {
+        if self.state.core.turns.focus == Focus::On { self.chosen.choose(options) } else { 0 }
+    }
+
+    #[inline]
+    fn notice(&mut self, scheduling: Scheduling) -> Halting<(), M> {
+        let (me, rules) = (self.me(), &self.world.task.model.rules);
+        Ok(self.state.core.monitor.notice(rules, me, scheduling, self.evidence)?)
+    }
+
+    fn require(&self, fact: Fact) -> Result<(), Fact> {
+        if self.is_racing() { self.world.facts.require(fact) } else { Ok(()) }
+    }
+
+    /// Under fair yields, the thread reads nothing stale after this, and does not get past its next
+    /// yield until another thread has changed something.
+    fn give_way(&mut self) {
+        self.state.core.turns.without_news.insert(self.chosen.thread);
+        if self.state.core.is_weak {
+            self.state.weak.catch_up(self.chosen.thread);
+        }
+    }
+
+    /// The thread has changed something that others may be waiting for, and that could publish its
+    /// plain accesses.
+    #[inline]
+    fn publish(&mut self) {
+        let (me, turns) = (self.me(), &mut self.state.core.turns);
+        turns.without_news = turns.without_news & ThreadSet::of(me);
+        self.state.close_accesses(me);
+    }
+
+    /// The position of an object that is about to be written.
+    #[inline]
+    fn writable(&mut self, name: Name) -> Halting<usize, M> {
+        if let Some(at) = self.state.find(name) {
+            return Ok(at);
+        }
+        let constant = *self.world.constant(name)?;
+        if self.is_racing() {
+            Err(Fact::Written(name).into())
+        } else {
+            Ok(self.state.insert(constant))
+        }
+    }
+
+    #[cold]
+    fn race(&self, what: &str) -> Halt<M::Property> {
+        let who = Who(self.me(), self.world.is_closure);
+        let message =
+            format!("{who} {what}, and nothing orders that after another thread's access");
+        Failure::DataRace.with(message).into()
+    }
+
+    /// Whether an access of this sort is a data race under weak memory.
+    #[inline]
+    fn races(&mut self, object: Name, sort: Sort) -> bool {
+        let Some(operation) = self.state.weak.race(self.me(), object, sort) else { return false };
+        self.state.core.met = Met { operation, is_stale: false };
+        true
+    }
+
+    /// Using an object must happen after making it.
+    #[inline]
+    fn check_made(&mut self, object: Name) -> Halting<(), M> {
+        if self.state.core.is_weak && self.races(object, Sort::Unlock) {
+            return Err(self.race("uses a new object"));
+        }
+        Ok(())
+    }
+
+    /// Leaves an access for later ones to race with, unless there will be none.
+    #[inline]
+    fn leave_access(&mut self, object: Name, sort: Sort, how: Use) {
+        if !self.is_alone() && !self.is_spared(object, how.races_with()) {
+            self.state.weak.access(self.chosen.thread, object, sort, self.state.core.operations);
+        }
+    }
+
+    /// `how` is given if the word can have plain accesses too.
+    #[inline]
+    fn atomic(&mut self, object: Name, op: AtomicOp, how: Option<Use>) -> Halting<Seen, M> {
+        let found = self.state.find(object);
+        if let Some(at) = found.filter(|_| self.state.core.is_weak) {
+            return self.weak_atomic(at, op, how);
+        }
+        let old = match found {
+            Some(at) => self.state.objects[at].latest.value,
+            None => self.world.constant(object)?.latest.value,
+        };
+        let may_fail = matches!(op.action, Action::CompareExchange { weak: true, .. });
+        let new = op.action.result(old).filter(|_| !may_fail || self.choose(2) == 0);
+        if let Some(new) = new {
+            let at = self.writable(object)?;
+            self.state.objects[at].latest.value = new;
+            self.publish();
+        }
+        Ok(Seen::of(op.action, old, new.is_some(), self.world.narrow))
+    }
+
+    #[inline]
+    fn weak_atomic(&mut self, at: usize, op: AtomicOp, how: Option<Use>) -> Halting<Seen, M> {
+        let Object { name: object, latest: before, .. } = self.state.objects[at];
+        let writes = how.is_some_and(|how| how != Use::Load);
+        let sort = if writes { Sort::Stored } else { Sort::Loaded };
+        if self.races(object, sort) {
+            return Err(self.race(if how.is_some() {
+                "uses an atomic"
+            } else {
+                "uses a new object"
+            }));
+        }
+        how.into_iter().for_each(|how| self.leave_access(object, sort, how));
+        let audience = match writes && self.is_spared(object, Uses::INSPECTING) {
+            true if self.is_spared(object, Uses::ALL) => Audience::Nobody,
+            true => Audience::Counters,
+            false => Audience::Anybody,
+        };
+        let access = Access {
+            thread: self.me(),
+            object,
+            op,
+            operation: self.state.core.operations,
+            audience,
+            narrow: self.world.narrow,
+            weakest_read: self.world.weakest_read,
+            source: self.source,
+        };
+        let (state, chosen) = (&mut *self.state, &mut *self.chosen);
+        let is_focused = state.core.turns.focus == Focus::On;
+        let choose = |ways, fitting: Option<u8>| {
+            fitting.into_iter().for_each(|way| chosen.choices[0] = way);
+            let way = if is_focused { chosen.choose(ways) } else { 0 };
+            chosen.is_stale |= way != 0;
+            way
+        };
+        let seen;
+        (seen, state.core.met) =
+            state.weak.atomic(&access, &mut state.objects[at].latest, choose)?;
+        if state.objects[at].latest.value != before.value && audience == Audience::Anybody {
+            self.publish();
+        }
+        Ok(seen)
+    }
+
+    #[inline]
+    fn access(&mut self, object: Name, how: Use, contents: Option<Value>) -> Halting<Seen, M> {
+        let (me, writes) = (self.me(), how == Use::PlainWrite);
+        let at = match self.state.find(object) {
+            Some(at) => at,
+            None if writes => self.writable(object)?,
+            None => return Ok(self.world.constant(object)?.latest.value.into()),
+        };
+        let (kind, sort) =
+            (self.state.objects[at].kind, if writes { Sort::Change } else { Sort::Read });
+        let races = match self.state.core.is_weak {
+            true => self.races(object, sort),
+            false => self.is_racing() && self.state.objects[at].open.open(me, writes),
+        };
+        if races {
+            return Err(self.race(&match (kind, writes) {
+                (Kind::Payload, _) => format!("uses {}", M::PAYLOAD),
+                (Kind::Word(_), _) => "uses an atomic as plain memory".into(),
+                (_, true) => "writes a cell".into(),
+                (_, false) => "reads a cell".into(),
+            }));
+        }
+        if self.state.core.is_weak {
+            self.leave_access(object, sort, how);
+        }
+        if matches!(kind, Kind::Word(_)) {
+            return Ok(Seen::default());
+        }
+        let value = &mut self.state.objects[at].latest.value;
+        Ok(std::mem::replace(value, contents.unwrap_or(*value)).into())
+    }
+
+    #[inline]
+    fn lock(&mut self, object: Name) -> Halting<Seen, M> {
+        let at = self.writable(object)?;
+        self.check_made(object)?;
+        if std::mem::replace(&mut self.state.objects[at].locked, true) {
+            return Ok(Seen { failed: true, ..Seen::default() });
+        }
+        if self.state.core.is_weak {
+            self.state.weak.acquire(self.chosen.thread, object);
+        }
+        // The holder's history now has the contents, and nobody else can see them.
+        Ok(std::mem::take(&mut self.state.objects[at].latest.value).into())
+    }
+
+    /// Opens a lock, or sets a signal.
+    #[inline]
+    fn release(&mut self, name: Name, is_set: bool, contents: Value) -> Halting<(), M> {
+        let at = self.writable(name)?;
+        let object = &mut self.state.objects[at];
+        (object.locked, object.latest.value) = (is_set, contents);
+        if self.state.core.is_weak && object.kind != Kind::Latch {
+            self.state.weak.release(self.chosen.thread, name);
+        }
+        self.publish();
+        Ok(())
+    }
+
+    fn take(&mut self, object: Name) -> Halting<Seen, M> {
+        let at = self.writable(object)?;
+        let was_set = std::mem::take(&mut self.state.objects[at].locked);
+        if was_set && self.state.core.is_weak {
+            self.state.weak.acquire(self.chosen.thread, object);
+        }
+        Ok(Seen { failed: !was_set, ..Seen::default() })
+    }
+
+    fn ring(&mut self, thread: ThreadNo, bell: Bell) -> Halting<(), M> {
+        self.publish();
+        if self.is_racing() && !self.state.core.active.contains(thread) {
+            return Ok(());
+        }
+        self.state.thread_mut(thread).tokens |= bell.bit();
+        if self.state.core.is_weak && bell == Bell::Park {
+            self.state.weak.ring(self.chosen.thread, thread);
+        }
+        self.notice(Scheduling::Wakes(thread))
+    }
+
+    fn wake(&mut self, wait: Wait) -> Halting<Waking, M> {
+        let me = self.me();
+        self.state.thread_mut(me).asleep = false;
+        if self.state.is_rung(me, wait) {
+            self.state.thread_mut(me).tokens &= !wait.bell.bit();
+            if self.state.core.is_weak && wait.bell == Bell::Park {
+                self.state.weak.wake(me);
+            }
+            return Ok(Waking::Rung);
+        }
+        self.notice(Scheduling::Stirs)?;
+        let passed = match wait.timer {
+            Timer::Maybe(passed) | Timer::Surely(passed) => Some(passed),
+            Timer::At(time) => self.state.has_come(time).then_some(Duration::ZERO),
+            Timer::Never => None,
+        };
+        let Some(passed) = passed.filter(|_| !wait.spurious || self.choose(2) == 0) else {
+            return Ok(Waking::Spurious);
+        };
+        if !passed.is_zero() && !self.world.facts.clock_is_read && self.has_alarm() {
+            self.require(Fact::ClockIsRead)?;
+        }
+        if !passed.is_zero() && (self.world.facts.clock_is_read || !self.is_racing()) {
+            self.require(Fact::ClockMoves)?;
+            let passed = u64::try_from(passed.as_nanos()).unwrap_or(u64::MAX);
+            self.state.core.nanoseconds = self.state.core.nanoseconds.saturating_add(passed);
+        }
+        Ok(Waking::Expired)
+    }
+
+    /// Whether a thread waits for a time of day, which it may have worked out before the race.
+    fn has_alarm(&self) -> bool {
+        self.state.core.active.iter().any(|thread| {
+            let op = self.threads.pending(self.state, thread).op;
+            matches!(op, Op::Wait(Wait { timer: Timer::At(_), .. }))
+        })
+    }
+
+    fn create(&mut self, name: Name, kind: Kind, value: Value, making: Making) {
+        let exists = || self.state.find(name).is_some() || self.world.constants.contains_key(&name);
+        let operation = match making {
+            Making::Earlier if exists() => return,
+            _ if self.is_racing() => self.state.core.operations,
+            _ => 0,
+        };
+        let latest = Latest { value, operation };
+        self.state.insert(Object { name, kind, latest, locked: false, open: Default::default() });
+        if self.state.core.is_weak && making == Making::Write {
+            self.leave_access(name, Sort::Change, Use::PlainWrite);
+        }
+    }
+
+    fn spawn(&mut self) -> Halting<Seen, M> {
+        let (me, child) = (self.me(), ThreadNo(self.state.core.spawned.len()));
+        if child.index() == MAX_THREADS {
+            return Err(Shortfall::Threads(MAX_THREADS).into());
+        }
+        self.state.core.spawned.insert(child);
+        self.state.core.active.insert(child);
+        self.state.thread_mut(child).joined = self.state.thread(me).joined;
+        self.publish();
+        if self.state.core.is_weak {
+            self.state.weak.spawn(me);
+        }
+        self.threads.spawn(self.state, me, child)?;
+        let mut refs = Refs::default();
+        refs.position(child);
+        Ok(Value { bits: 0, refs }.into())
+    }
+}

@@ -1,0 +1,301 @@
+//! Takes one step from any state, in whichever way states are named.
+//!
+//! Under contents it restores the state's memory and runs the real code. Under histories it takes
+//! the step from the memo, and when the memo does not know, runs the real code from the start.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bagcheck_sync::engine::ThreadNo;
+
+use crate::choice::{Decision, Move};
+use crate::contents::Contents;
+use crate::desk::Recorder;
+use crate::execution::{Execution, Real};
+use crate::facts::Fact;
+use crate::fingerprint::{Fingerprint, Fingerprinter};
+use crate::halt::Halt;
+use crate::histories;
+use crate::limits::Reduction;
+use crate::memo::Memo;
+use crate::monitor::Monitor;
+use crate::op::Focus;
+use crate::request::Outcome;
+use crate::sets::ThreadSet;
+use crate::sharing::Sharing;
+use crate::state::{Readiness, State};
+use crate::step::{Halting, Performer, Threads};
+use crate::verdict::Stop;
+use crate::world::World;
+
+/// How many ways to end are kept, for a caller to run again.
+const MOST_ENDINGS: usize = 10_000;
+
+/// What a search has seen.
+#[derive(Default)]
+pub(crate) struct Tally<M: Monitor> {
+    pub(crate) states: u64,
+    pub(crate) executions: u64,
+    pub(crate) evidence: M::Evidence,
+    pub(crate) outcomes: BTreeSet<Outcome>,
+    /// Under contents, a path to each thing that a run can leave in memory, by the hash of that.
+    pub(crate) endings: BTreeMap<u128, Vec<Decision>>,
+    pub(crate) has_more_endings: bool,
+    /// Whether a schedule was left out for its preemptions, or since the model had asked for that.
+    pub(crate) met_bound: bool,
+    pub(crate) lost_focus: bool,
+    /// Whether something was left that a static may have owned.
+    pub(crate) excused_leak: bool,
+}
+
+impl<M: Monitor> Tally<M> {
+    /// Adds another worker's. Only a phased model has several.
+    pub(crate) fn absorb(&mut self, mut other: Self) {
+        self.states += other.states;
+        self.executions += other.executions;
+        M::merge(&mut self.evidence, other.evidence);
+        self.outcomes.append(&mut other.outcomes);
+    }
+}
+
+/// What one attempt at a search hands on to the next.
+#[derive(Default)]
+pub(crate) struct Knowledge<M: Monitor> {
+    pub(crate) memo: Memo<M>,
+    pub(crate) sharing: Sharing,
+    /// `None` if states are named by histories.
+    pub(crate) contents: Option<Contents>,
+}
+
+pub(crate) struct Stepper<'a, M: Monitor> {
+    pub(crate) world: &'a World<'a, M>,
+    pub(crate) known: Knowledge<M>,
+    /// The moves that lead to the state in hand.
+    pub(crate) path: Vec<Move>,
+    pub(crate) found: Tally<M>,
+    fingerprinter: Fingerprinter,
+    trusts_memo: bool,
+}
+
+/// A halt, and the moves that led to it.
+pub(crate) struct Halted<M: Monitor> {
+    pub(crate) halt: Halt<M::Property>,
+    pub(crate) path: Vec<Move>,
+}
+
+/// Who can move in a state.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Movers {
+    /// Those that the search tries.
+    pub(crate) able: ThreadSet,
+    /// Those that need no timeout or spurious wake-up. With none, the state is at rest.
+    pub(crate) ready: ThreadSet,
+}
+
+/// Records a run as it goes along a path, and then if it `finishes` goes on to its end.
+fn retrace<M: Monitor>(
+    mut run: Execution<M, impl Real<M>>,
+    path: &[Move],
+    finishes: bool,
+) -> (Recorder<M::Event>, Halting<(), M>) {
+    let mut ended = run
+        .begin()
+        .and_then(|()| path.iter().try_for_each(|chosen| run.step(&mut chosen.clone()).map(drop)));
+    let mut recording = run.recording();
+    if finishes && ended.is_ok() {
+        run.real.desk().recorder = Some(Recorder::new());
+        ended = run.finish().map(drop);
+        recording.records.append(&mut run.recording().records);
+    }
+    (recording, ended)
+}
+
+impl<'a, M: Monitor> Stepper<'a, M> {
+    pub(crate) fn new(world: &'a World<'a, M>, known: Knowledge<M>) -> Self {
+        let (path, found, fingerprinter) = Default::default();
+        let trusts_memo = world.task.limits.tuning.uses(Reduction::Memo);
+        Self { world, known, path, found, fingerprinter, trusts_memo }
+    }
+
+    pub(crate) fn halted(&self, halt: Halt<M::Property>) -> Halted<M> {
+        Halted { halt, path: self.path.clone() }
+    }
+
+    #[inline]
+    pub(crate) fn fingerprint(&mut self, state: &State<M>) -> Fingerprint {
+        self.fingerprinter.of(state, self.world.symmetry)
+    }
+
+    /// A fingerprint that tells twin threads apart.
+    pub(crate) fn exact_fingerprint(&mut self, state: &State<M>) -> Fingerprint {
+        self.fingerprinter.of(state, false)
+    }
+
+    #[inline]
+    pub(crate) fn movers(&mut self, state: &State<M>) -> Movers {
+        let (mut able, mut ready, mut yielded) = <(ThreadSet, ThreadSet, ThreadSet)>::default();
+        for thread in state.core.active.iter() {
+            match state.readiness(thread, &(&self.known.memo).pending(state, thread).op) {
+                Readiness::Blocked => {}
+                Readiness::Might => able.insert(thread),
+                Readiness::Yielded => yielded.insert(thread),
+                Readiness::Ready => ready.insert(thread),
+            }
+        }
+        let (ready, turns) = (if ready.is_empty() { yielded } else { ready }, state.core.turns);
+        let all = able | ready;
+        let only = if turns.focus != Focus::On {
+            self.found.lost_focus = true;
+            let is_next =
+                |thread: &ThreadNo| thread.0 >= turns.last.0 + u32::from(!turns.could_go_on);
+            ready.iter().find(is_next).or(ready.first())
+        } else if turns.could_go_on && Some(turns.preemptions) == self.world.preemptions {
+            self.found.met_bound |= all.len() > 1;
+            Some(turns.last)
+        } else {
+            None
+        };
+        Movers { able: only.map_or(all, ThreadSet::of), ready }
+    }
+
+    /// Under histories, runs the real code along the path, and hands over to `then`.
+    pub(crate) fn rerun<R>(
+        &mut self,
+        mut then: impl FnMut(&mut histories::Run<M>, &mut Vec<Move>) -> Halting<R, M>,
+    ) -> Halting<R, M> {
+        let (length, Knowledge { memo, sharing, .. }) = (self.path.len(), &mut self.known);
+        loop {
+            self.found.executions += 1;
+            self.path.truncate(length);
+            let mut run = histories::run(self.world, Some(memo), sharing, false);
+            let result = (run.begin())
+                .and_then(|()| {
+                    self.path.iter_mut().try_for_each(|chosen| run.step(chosen).map(drop))
+                })
+                .and_then(|()| then(&mut run, &mut self.path));
+            drop(run);
+            // The steps of the path may no longer end where they did.
+            if sharing.is_contradicted() {
+                return Err(Fact::Shared.into());
+            }
+            if !matches!(result, Err(Halt::LoopWasFinite)) {
+                return result;
+            }
+            self.world.tick(0)?;
+        }
+    }
+
+    /// The state at the end of the path. Under histories, the memo learns all that lies on the way.
+    pub(crate) fn reach(&mut self) -> Halting<State<M>, M> {
+        if let Knowledge { memo, sharing, contents: Some(contents) } = &mut self.known {
+            self.found.executions += 1;
+            let mut run = contents.run(self.world, None, (memo, sharing), false);
+            run.begin()?;
+            self.path.iter_mut().try_for_each(|chosen| run.step(chosen).map(drop))?;
+            run.real.capture(&mut run.state);
+            return Ok(run.state);
+        }
+        self.rerun(|run, _| {
+            let state = run.state.clone();
+            match run.finish() {
+                Err(halt @ Halt::Learnt(_)) => Err(halt),
+                Err(Halt::Stop(stop)) if matches!(*stop, Stop::Error(_)) => Err(Halt::Stop(stop)),
+                // Whatever else goes wrong off the path, the search will come to it.
+                _ => Ok(state),
+            }
+        })
+    }
+
+    /// Records the real code as it goes along the path, and then if it `finishes` to its end.
+    pub(crate) fn retrace(&mut self, finishes: bool) -> (Recorder<M::Event>, Halting<(), M>) {
+        let Knowledge { memo, sharing, contents } = &mut self.known;
+        match contents {
+            Some(contents) => {
+                retrace(contents.run(self.world, None, (memo, sharing), true), &self.path, finishes)
+            }
+            None => retrace(histories::run(self.world, None, sharing, true), &self.path, finishes),
+        }
+    }
+
+    /// Judges `state`, which is at rest and where the path leads, by running the real code on from it.
+    pub(crate) fn conclude(&mut self, state: &State<M>) -> Halting<(), M> {
+        let Knowledge { memo, sharing, contents: Some(contents) } = &mut self.known else {
+            let (outcome, evidence, has_debts) = self
+                .rerun(|run, _| Ok((run.finish()?, run.evidence, !run.state.debts.is_empty())))?;
+            self.found.outcomes.extend(outcome);
+            self.found.excused_leak |= has_debts;
+            M::merge(&mut self.found.evidence, evidence);
+            return Ok(());
+        };
+        self.found.executions += 1;
+        let mut run = contents.run(self.world, Some(state), (memo, sharing), false);
+        run.finish()?;
+        self.found.excused_leak |= !run.state.debts.is_empty();
+        let left = contents.image.capture().hash();
+        if self.found.endings.contains_key(&left) || sharing.is_contradicted() {
+        } else if self.found.endings.len() == MOST_ENDINGS {
+            self.found.has_more_endings = true;
+        } else {
+            let decisions = self.retrace(false).0.decisions;
+            self.found.endings.insert(left, decisions);
+        }
+        Ok(())
+    }
+
+    /// Takes a step from the state that the path leads to, and adds it to the path. Returns the
+    /// thread's next move from that state, and whether this one went round a folded loop.
+    #[inline]
+    pub(crate) fn advance(
+        &mut self,
+        from: &State<M>,
+        to: &mut State<M>,
+        chosen: Move,
+    ) -> Halting<(Option<Move>, bool), M> {
+        let (world, at) = (self.world, self.path.len());
+        self.path.push(chosen);
+        if !self.trusts_memo && self.known.contents.is_none() {
+            self.reach()?;
+        }
+        loop {
+            to.clone_from(from);
+            let Knowledge { memo, sharing, contents } = &mut self.known;
+            let (chosen, evidence, source) = (&mut self.path[at], &mut self.found.evidence, None);
+            if let Some(contents) = contents {
+                let threads = &mut contents.threads(world, from, memo, false);
+                Performer { world, threads, state: to, chosen, evidence, sharing, source }
+                    .step()?;
+                threads.capture(to);
+                return Ok((chosen.next(), false));
+            }
+            let threads = &mut &*memo;
+            match (Performer { world, threads, state: to, chosen, evidence, sharing, source })
+                .step()
+            {
+                _ if sharing.is_contradicted() => return Err(Fact::Shared.into()),
+                Ok(folded) => return Ok((chosen.next(), folded)),
+                Err(Halt::Unknown) => drop(self.reach()?),
+                Err(halt) => return Err(halt),
+            }
+        }
+    }
+
+    /// Calls `visit` with each state that one of `threads` can step to, with the path leading there.
+    pub(crate) fn successors(
+        &mut self,
+        state: &State<M>,
+        threads: ThreadSet,
+        mut visit: impl FnMut(&mut Self, ThreadNo, Halting<State<M>, M>) -> Halting<(), M>,
+    ) -> Halting<(), M> {
+        let length = self.path.len();
+        for thread in threads.iter() {
+            let mut next = Some(Move::first(thread));
+            while let Some(chosen) = next {
+                let mut to = State::default();
+                let result = self.advance(state, &mut to, chosen).map(|_| to);
+                next = self.path[length].next();
+                visit(self, thread, result)?;
+                self.path.truncate(length);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Checks what histories take on trust: that a thread's next step follows from its history.
+//!
+//! The search runs the real code for each edge of the memo, but by only one of the paths that lead
+//! there. These walks take random paths, are never cut short, and hold every step to the memo. A
+//! model that shares state behind the sync layer's back, or a digest that leaves something out,
+//! sooner or later takes a step that the memo does not expect.
+//!
+//! A phased model's run on several OS threads, to catch code that looks at std's idea of the thread.
+//!
+//! Under contents nothing is taken on trust, and the walks only turn up `facts` and `sharing` early.
+
+use bagcheck_sync::engine::ThreadNo;
+
+use crate::bridge;
+use crate::choice::Move;
+use crate::execution::{Execution, Real};
+use crate::halt::Halt;
+use crate::monitor::Monitor;
+use crate::state::Readiness;
+use crate::step::Halting;
+use crate::stepper::{Halted, Knowledge, Stepper};
+
+/// Walks before the search.
+pub(crate) const BEFORE: u64 = 24;
+const OS_THREADS: u64 = 3;
+/// The most operations in a walk.
+const LONGEST: u32 = 1200;
+
+/// How many walks follow a search of this size.
+pub(crate) fn after(states: u64) -> u64 {
+    (states / 40).clamp(BEFORE, 6000)
+}
+
+fn random<M: Monitor>(stepper: &Stepper<M>, walks: u64) -> fastrand::Rng {
+    fastrand::Rng::with_seed(stepper.world.task.limits.seed ^ walks ^ stepper.found.states << 16)
+}
+
+/// Walks under histories.
+pub(crate) fn audit<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Result<(), Halted<M>> {
+    let (world, mut random) = (stepper.world, random(stepper, walks));
+    let mut batch = || {
+        (0..walks.div_ceil(OS_THREADS)).try_for_each(|_| {
+            stepper.path.clear();
+            let dwell_from = if random.bool() { 0 } else { random.usize(..100) };
+            (world.tick(0).map_err(Halt::from))
+                .and_then(|()| {
+                    stepper.rerun(|run, path| {
+                        walk(run, path, &mut random, |real, steps| {
+                            real.dwells |= steps == dwell_from
+                        })
+                    })
+                })
+                .map_err(|halt| stepper.halted(halt))
+        })
+    };
+    (0..OS_THREADS).try_for_each(|_| match world.is_closure {
+        true => batch(),
+        false => std::thread::scope(|scope| {
+            scope.spawn(|| bridge::with_engine(&mut batch)).join().expect("a walk crashed")
+        }),
+    })
+}
+
+/// Walks under contents. Whatever they find wrong, the search will come to it.
+pub(crate) fn survey<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Halting<(), M> {
+    let mut random = random(stepper, walks);
+    let Knowledge { memo, sharing, contents: Some(contents) } = &mut stepper.known else {
+        return Ok(());
+    };
+    for _ in 0..walks {
+        stepper.world.tick(0)?;
+        let mut run = contents.run(stepper.world, None, (memo, sharing), false);
+        let walked =
+            run.begin().and_then(|()| walk(&mut run, &mut Vec::new(), &mut random, |_, _| {}));
+        if let Err(halt @ Halt::Learnt(_)) = walked {
+            return Err(halt);
+        }
+    }
+    sharing.start_again();
+    Ok(())
+}
+
+fn walk<M: Monitor, R: Real<M>>(
+    run: &mut Execution<M, R>,
+    path: &mut Vec<Move>,
+    random: &mut fastrand::Rng,
+    before_step: impl Fn(&mut R, usize),
+) -> Halting<(), M> {
+    // Some walks switch at every step, and some let a thread get far ahead.
+    let stickiness = random.u8(..4);
+    let mut last = ThreadNo::MAIN;
+    while run.state.core.operations < LONGEST {
+        let threads = || run.state.core.active.iter();
+        let is_at_rest =
+            threads().all(|t| matches!(run.readiness(t), Readiness::Blocked | Readiness::Might));
+        let able: Vec<_> = threads().filter(|&t| run.readiness(t) != Readiness::Blocked).collect();
+        if able.is_empty() || (is_at_rest && random.bool()) {
+            return run.finish().map(drop);
+        }
+        if !able.contains(&last) || random.u8(..=stickiness) == 0 {
+            last = able[random.usize(..able.len())];
+        }
+        before_step(&mut run.real, path.len());
+        path.push(Move::random(last, random));
+        run.step(path.last_mut().expect("a move was just pushed"))?;
+    }
+    // It spins. The search will judge that.
+    let _ = run.finish();
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! What stays the same throughout one attempt at a search.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use foldhash::fast::FixedState;
+
+use crate::facts::Facts;
+use crate::limits::{Limits, Memory, Reduction, Shortfall};
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::op::Name;
+use crate::state::Object;
+use crate::verdict::Error;
+
+/// A model, and what to search it with.
+pub(crate) struct Task<'a, M: Monitor> {
+    pub(crate) model: &'a Model<M>,
+    pub(crate) memory: Memory,
+    pub(crate) limits: &'a Limits,
+    pub(crate) start: Instant,
+    /// Is told of new states, and that the search is alive.
+    pub(crate) pulse: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<M: Monitor> Clone for Task<'_, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M: Monitor> Copy for Task<'_, M> {}
+
+pub(crate) struct World<'a, M: Monitor> {
+    pub(crate) task: Task<'a, M>,
+    pub(crate) facts: Facts,
+    /// The objects from a phased model's set-up that its race is taken not to write.
+    pub(crate) constants: HashMap<Name, Object, FixedState>,
+    pub(crate) is_closure: bool,
+    pub(crate) preemptions: Option<u8>,
+    pub(crate) fuses: bool,
+    pub(crate) narrow: bool,
+    pub(crate) weakest_read: bool,
+    pub(crate) symmetry: bool,
+}
+
+impl<'a, M: Monitor> World<'a, M> {
+    /// A world with no constants.
+    pub(crate) fn new(task: Task<'a, M>, facts: Facts) -> Self {
+        let (uses, closure) = (|reduction| task.limits.tuning.uses(reduction), task.model.closure);
+        Self {
+            task,
+            facts,
+            constants: HashMap::default(),
+            is_closure: closure.is_some(),
+            preemptions: closure.and_then(|rules| rules.preemptions),
+            fuses: uses(Reduction::Fuse),
+            narrow: uses(Reduction::Narrow),
+            weakest_read: uses(Reduction::WeakestRead),
+            symmetry: uses(Reduction::Symmetry) && closure.is_none(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn constant(&self, name: Name) -> Result<&Object, Error> {
+        let unknown = || Error::HiddenState("it uses an object that is no part of this run".into());
+        self.constants.get(&name).ok_or_else(unknown)
+    }
+
+    /// Notes that the search is alive and has visited this many more states, and checks the time.
+    pub(crate) fn tick(&self, states: u64) -> Result<(), Shortfall> {
+        (self.task.pulse)(states.max(1));
+        self.task.limits.check_time(self.task.start)
+    }
+}

@@ -1,0 +1,3 @@
+//! `bagcheck-loom`, under the name of the crate that it replaces.
+
+pub use bagcheck_loom::*;

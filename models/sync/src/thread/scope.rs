@@ -1,0 +1,192 @@
+//! Stands in for `std::thread::scope`.
+//!
+//! A scoped thread is counted before it starts, and uncounted once its closure and its end of the
+//! packet are gone. [`scope`] neither returns nor unwinds until the count is zero. The count is
+//! behind a `Mutex`, so this holds whatever the engine's bells do.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::io;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::thread::Result;
+
+use super::packet::{Unreported, packet};
+use super::unchecked::erase;
+use super::{Builder, JoinHandle, Thread, current, own};
+use crate::Mutex;
+use crate::engine::{self, Bell, Site, Wait};
+
+#[derive(Default)]
+struct Members {
+    running: usize,
+    /// The thread that opened the scope, once it waits.
+    waiting: Option<Thread>,
+    /// The threads that panicked and have not been joined.
+    panicked: Vec<(Thread, Unreported)>,
+}
+
+impl Hash for Members {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.running, &self.waiting).hash(state);
+        self.panicked.iter().for_each(|(thread, _)| thread.hash(state));
+    }
+}
+
+/// Uncounts a thread when it is dropped.
+struct Membership(Arc<Mutex<Members>>, Site);
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        let mut members = self.0.guard_at(self.1);
+        members.running -= 1;
+        let waiting = if members.running == 0 { members.waiting.take() } else { None };
+        drop(members);
+        waiting.inspect(|thread| thread.bells().ring(Bell::Notify, self.1));
+    }
+}
+
+/// Stands in for `std::thread::Scope`.
+pub struct Scope<'scope, 'env: 'scope> {
+    members: Arc<Mutex<Members>>,
+    /// Invariant, so that `'scope` cannot shrink to let a thread borrow from within the scope.
+    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+/// Runs `f`, whose threads may borrow from outside it, and waits for all of them.
+///
+/// # Panics
+/// If `f` does, or a thread that nobody joined.
+#[track_caller]
+pub fn scope<'env, F, T>(f: F) -> T
+where
+    F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+{
+    let members = Arc::new(Mutex::hashed(Members::default()));
+    let scope = Scope { members, lifetimes: PhantomData };
+    let result = catch_unwind(AssertUnwindSafe(|| f(&scope)));
+    let panicked = scope.wait_for_all();
+    let any_panicked = !panicked.is_empty();
+    panicked.into_iter().for_each(|(_, debt)| debt.repay());
+    match result {
+        Ok(_) if any_panicked => panic!("a scoped thread panicked"),
+        Ok(result) => result,
+        Err(panic) => {
+            // No panic hook runs to tell the engine.
+            engine::current().context().inspect(|context| context.set_unwinding(true));
+            resume_unwind(panic)
+        }
+    }
+}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Starts a thread that ends before the scope does.
+    #[track_caller]
+    pub fn spawn<F, T>(&'scope self, body: F) -> ScopedJoinHandle<'scope, T>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        Builder::new().spawn_scoped(self, body).expect("a model can always start a thread")
+    }
+
+    #[track_caller]
+    fn wait_for_all(&self) -> Vec<(Thread, Unreported)> {
+        struct AbortOnUnwind;
+
+        impl Drop for AbortOnUnwind {
+            fn drop(&mut self) {
+                eprintln!("the engine unwound a scope whose threads may still borrow from it");
+                std::process::abort();
+            }
+        }
+
+        let abort = AbortOnUnwind;
+        loop {
+            let mut members = self.members.guard();
+            if members.running == 0 {
+                std::mem::forget(abort);
+                return std::mem::take(&mut members.panicked);
+            }
+            members.waiting = Some(current());
+            drop(members);
+            own().bells().wait(Wait::only_for(Bell::Notify), Location::caller());
+        }
+    }
+}
+
+impl Builder {
+    /// Like [`Scope::spawn`].
+    #[track_caller]
+    pub fn spawn_scoped<'scope, F, T>(
+        self,
+        scope: &'scope Scope<'scope, '_>,
+        body: F,
+    ) -> io::Result<ScopedJoinHandle<'scope, T>>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        let ((delivery, claim), site) = (packet(), Location::caller());
+        let on_panic = move |debt| {
+            scope.members.guard_at(site).panicked.push((current(), debt));
+            None
+        };
+        scope.members.guard().running += 1;
+        // SAFETY: it is `Send`, and borrows for `'scope`, which lasts until its membership ends.
+        // If the engine never calls it, the scope never ends.
+        let main = unsafe { erase(Box::new(move || delivery.run(body, on_panic, site))) };
+        let members = Arc::clone(&scope.members);
+        let thread = self.start(move || {
+            let _membership = Membership(members, site);
+            main();
+        });
+        Ok(ScopedJoinHandle { handle: JoinHandle { thread, claim }, members: &scope.members })
+    }
+}
+
+/// Stands in for `std::thread::ScopedJoinHandle`.
+pub struct ScopedJoinHandle<'scope, T> {
+    handle: JoinHandle<T>,
+    members: &'scope Mutex<Members>,
+}
+
+impl<T> ScopedJoinHandle<'_, T> {
+    /// The thread.
+    pub fn thread(&self) -> &Thread {
+        self.handle.thread()
+    }
+
+    /// Whether [`join`](Self::join) would return at once.
+    #[track_caller]
+    pub fn is_finished(&self) -> bool {
+        self.handle.is_finished()
+    }
+
+    /// Waits for the thread. A panic that this returns does not make the scope panic.
+    #[track_caller]
+    pub fn join(self) -> Result<T> {
+        let id = self.thread().id();
+        let result = self.handle.join();
+        if result.is_err() {
+            let mut members = self.members.guard();
+            let own = members.panicked.extract_if(.., |(thread, _)| thread.id() == id).next();
+            drop(members);
+            own.into_iter().for_each(|(_, debt)| debt.repay());
+        }
+        result
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ScopedJoinHandle").field(self.thread()).finish()
+    }
+}
