@@ -6,6 +6,8 @@
 mod context;
 #[cfg(any(feature = "loom", feature = "shuttle"))]
 pub mod cooperative;
+pub(crate) mod handle;
+pub(crate) mod locals;
 #[cfg(feature = "loom")]
 mod loom;
 mod native;
@@ -32,7 +34,7 @@ pub use run_time::constructors_are_seen;
 pub(crate) use run_time::{at_run_time, constructor, is_static_data};
 pub use statics::Statics;
 
-use crate::thread::Thread;
+use self::handle::Thread;
 
 /// Where in the source an operation is.
 pub type Site = &'static std::panic::Location<'static>;

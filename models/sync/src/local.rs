@@ -6,6 +6,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::rc::Rc;
 
+use crate::engine::locals::{Local, Printer};
 pub use crate::engine::print::Shape;
 use crate::engine::{self, print};
 
@@ -18,7 +19,7 @@ macro_rules! thread_local {
     () => {};
     ($(#[$meta:meta])* $vis:vis static $name:ident: $t:ty = $init:expr $(; $($rest:tt)*)?) => {
         $(#[$meta])*
-        $vis static $name: $crate::thread::LocalKey<$t> = $crate::thread::LocalKey::new(
+        $vis static $name: $crate::local::LocalKey<$t> = $crate::local::LocalKey::new(
             || $init,
             |value, shape| {
                 #[allow(unused_imports)]
@@ -58,8 +59,6 @@ impl<T: Copy + Hash, const N: usize> Visible for Probe<'_, [Cell<T>; N]> {
     }
 }
 
-type Printer = fn(&dyn Any, &mut Shape);
-
 /// Stands in for `std::thread::LocalKey`.
 pub struct LocalKey<T> {
     init: fn() -> T,
@@ -85,37 +84,6 @@ impl<T> fmt::Debug for LocalKey<T> {
 }
 
 const DESTROYED: &str = "a thread-local was used after it was destroyed";
-
-struct Local {
-    /// The address of the key.
-    key: usize,
-    /// `None` once destroyed.
-    value: Option<Rc<dyn Any>>,
-    print: Printer,
-    has_destructor: bool,
-}
-
-/// One thread's values, sorted by key.
-#[derive(Default)]
-pub(crate) struct Locals(RefCell<Vec<Local>>);
-
-impl Locals {
-    pub(crate) fn print(&self, shape: &mut Shape, destructors_only: bool) {
-        let locals = self.0.borrow();
-        for local in locals.iter().filter(|local| local.has_destructor || !destructors_only) {
-            local.key.hash(shape);
-            local.value.iter().for_each(|value| (local.print)(&**value, shape));
-        }
-    }
-
-    pub(crate) fn destroy(&self) {
-        let next = || {
-            let mut locals = self.0.borrow_mut();
-            locals.iter_mut().filter(|local| local.has_destructor).find_map(|l| l.value.take())
-        };
-        std::iter::from_fn(next).for_each(drop);
-    }
-}
 
 #[allow(missing_docs)]
 impl<T: 'static> LocalKey<T> {

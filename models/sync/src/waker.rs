@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::engine::ThreadNo;
-use crate::thread::{Inner, Thread};
+use crate::engine::handle::{Inner, Thread};
 
 /// The data of each such waker is one strong reference to the thread, from `Arc::into_raw`.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(
@@ -30,9 +30,12 @@ unsafe fn adopt(data: *const ()) -> Thread {
     Thread(unsafe { Arc::from_raw(data.cast::<Inner>()) })
 }
 
-pub(crate) fn for_thread(thread: Thread) -> Waker {
-    // SAFETY: the vtable's functions keep the reference count, and `Thread` is Send and Sync.
-    unsafe { Waker::from_raw(raw(thread)) }
+impl Thread {
+    /// A waker that unparks the thread.
+    pub fn waker(&self) -> Waker {
+        // SAFETY: the vtable's functions keep the reference count, and `Thread` is Send and Sync.
+        unsafe { Waker::from_raw(raw(self.clone())) }
+    }
 }
 
 pub(crate) fn thread_of(waker: &Waker) -> Option<ThreadNo> {

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::panic::Location;
 
+use super::handle::Thread;
+use super::locals::Locals;
 use super::print::Shape;
-use crate::local::Locals;
-use crate::thread::Thread;
 
 /// Whose thread it is, which decides how its timed waits behave. See [`crate::time`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -14,11 +14,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::handle::{Thread, own};
 use super::{
     Action, AtomicOp, Bell, Bells, Birth, Context, Engine, Fence, Format, Held, Kind, Lock, Role,
     Site, Statics, ThreadNo, Timer, Value, Wait, Waking, Word,
 };
-use crate::thread::Thread;
 
 /// Numbers the objects of an execution in order of creation.
 pub type ObjectNo = usize;
@@ -165,7 +165,7 @@ fn check_birth<B: Backend>(birth: Birth) {
 }
 
 fn me() -> ThreadNo {
-    crate::thread::current().number()
+    own().number()
 }
 
 impl Run {

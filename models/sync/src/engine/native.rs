@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
+use super::handle::Thread;
 use super::op::apply_to_atomic;
 use super::{
     Action, AtomicOp, Bell, Bells, Birth, Cell, Context, Engine, Fence, Format, Held, Kind, Lock,
     Role, Site, Statics, ThreadNo, Timer, Value, Wait, Waking, Word,
 };
-use crate::thread::Thread;
 
 pub(super) struct Native;
 

@@ -55,7 +55,7 @@ impl Builder {
 
     #[track_caller]
     pub(super) fn start(self, main: impl FnOnce() + Send + 'static) -> Thread {
-        let role = match own().0.role {
+        let role = match own().role() {
             Role::Caller | Role::Helper => Role::Helper,
             inherited @ (Role::Plain | Role::Untimed) => inherited,
         };
