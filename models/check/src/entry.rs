@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bagcheck_sync::engine::print::Shape;
-use bagcheck_sync::engine::{self, Bell, Cell, Kind, Wait};
+use bagcheck_sync::engine::{self, Bell, Birth, Cell, Kind, Wait};
 use bagcheck_sync::thread::{self, Thread};
 
 use crate::contract::{EntryNo, Event, Origin, Property, Witness};
-use crate::model::Stage;
+use crate::stage::{Judge, Stage};
 
 /// A pooled value. Each holder writes to it, so that a missing Release or Acquire is a data race,
 /// and it tells the monitor when it is dropped.
@@ -26,7 +26,8 @@ impl Entry {
     pub(crate) fn new(stage: &Arc<dyn Stage>, origin: Origin) -> Self {
         let number = EntryNo(stage.report(Event::Create(origin)).0);
         let (engine, mut payload) = (engine::current(), None);
-        let mut make = || payload = Some(engine.cell(Kind::Payload, Location::caller()));
+        let mut make =
+            || payload = Some(engine.cell(Kind::Payload, Birth::Now, Location::caller()));
         match engine.history() {
             Some(history) => history.name_after(Shape::of(("entry", number)).into(), &mut make),
             None => make(),
@@ -111,7 +112,7 @@ impl Setup {
 
     /// For an adapter that has things to tell the checker.
     pub fn probe(&self) -> Probe {
-        Probe(Arc::clone(&self.driver.stage))
+        Probe(Arc::clone(&self.driver.stage) as Arc<dyn Judge>)
     }
 }
 
@@ -155,8 +156,11 @@ impl Driver {
 
     fn fault(&self, connecting: bool) -> Option<Fault> {
         self.stage.pause();
-        let possible =
-            |&fault: &Fault| self.stage.allows(fault) && (connecting || fault != Fault::Hang);
+        let possible = |fault: &Fault| match fault {
+            Fault::Error => true,
+            Fault::Panic => self.stage.can_unwind(),
+            Fault::Hang => connecting && self.stage.can_hang(),
+        };
         let faults: Vec<Fault> = self.faults.iter().copied().filter(possible).collect();
         if faults.is_empty() || self.stage.report(Event::MayFault).0 == 0 {
             return None;
@@ -173,7 +177,7 @@ fn strike(fault: Fault) -> DriverError {
 
 /// An adapter's line to the checker.
 #[derive(Clone)]
-pub struct Probe(Arc<dyn Stage>);
+pub struct Probe(Arc<dyn Judge>);
 
 impl Probe {
     /// Notes a witness that only the adapter can see.

@@ -1,158 +1,117 @@
-//! A stateful search of every interleaving, on the subject's real code.
-//!
-//! Threads are deterministic, so a state is the shared memory, the contract's monitor, and for each
-//! thread a hash of what it has observed. The search never goes on from a state that it has seen.
-//!
-//! In reading order:
-//!
-//! | File | Job |
-//! |---|---|
-//! | `op`, `fibers` | The real code stops before each shared operation, and announces it |
-//! | `history` | What a thread has observed, and when it may forget |
-//! | `memo` | Remembers what a thread did next, so that the real code rarely runs |
-//! | `state`, `perform` | What each operation does |
-//! | `sc`, `weak` | The two memory models, and their data races |
-//! | `step`, `facts` | Which operations can be taken together as one step |
-//! | `fingerprint`, `symmetry` | When two states are the same |
-//! | `rehearsal` | Runs the real code along a path, to learn it and to check the memo |
-//! | `search`, `stepper` | The search |
-//! | `loops`, `progress` | Spin loops, livelocks, and calls that must finish alone |
-//! | `walks` | Checks what the reductions take on trust |
-//! | `replay`, `shortest`, `graph` | Paths for people |
+//! The search of [`bagcheck_explore`], with the pool contract as its monitor.
 
-mod facts;
-mod fibers;
-mod fingerprint;
-mod graph;
-mod history;
-mod loops;
-mod memo;
-mod op;
-mod perform;
-mod progress;
-mod rehearsal;
-mod replay;
-mod sc;
-mod search;
-mod shortest;
-mod state;
-mod step;
-mod stepper;
-mod symmetry;
-mod tuning;
-mod walks;
-mod weak;
+use std::sync::Arc;
 
-use std::sync::mpsc::channel;
-use std::time::Instant;
+use bagcheck_explore::{Ending, Error, Findings, Limits, Memory, Outcome, Verdict};
+use bagcheck_sync::engine::Value;
 
-pub use graph::{Arrow, Graph, graph};
-pub use op::{Name, Op, Seen, Step};
-pub use replay::{Record, Replay, Schedule, Turn, replay};
-pub use tuning::{Access, OrderingSite, Reduction, Strength, Tuning, Weakening};
+pub use bagcheck_explore::{
+    Access, Focus, Making, Name, OrderingSite, Reduction, Schedule, Seen, Strength, Tuning, Turn,
+    Weakening,
+};
 
-use crate::engines::{Limits, Memory, await_result};
+use crate::contract::{Event, Monitor, Property, Reply, Rules, Violation};
 use crate::model::Model;
-use crate::verdict::{Error, Report, Stop, Verdict};
-use facts::{Fact, Facts};
-use memo::Memo;
-use state::World;
-use step::Move;
-use stepper::{Findings, Stepper};
+use crate::stage::{Chooser, Judge, Stage, Threads};
+use crate::verdict::Report;
 
-/// Why a step could not be taken.
-#[derive(Debug)]
-enum Halt {
-    /// The run is over.
-    Stop(Stop),
-    /// The memo does not know what the thread does next.
-    Unknown,
-    /// Something that the search assumed is false, so it must start again.
-    Learnt(Fact),
-    /// Testing a loop has used up this rehearsal, so it must start again.
-    Spoilt,
+/// One operation of one thread.
+pub type Op = bagcheck_explore::Op<Event>;
+/// An operation, and where in the source it is.
+pub type Step = bagcheck_explore::Step<Event>;
+/// One operation of a replayed run.
+pub type Record = bagcheck_explore::Record<Event>;
+/// What happened when a schedule was replayed.
+pub type Replay = bagcheck_explore::Replay<Event, Property>;
+/// One move of a [`Graph`].
+pub type Arrow = bagcheck_explore::Arrow<Event, Property>;
+
+/// The moves from each state. The race starts in the first, and one with no moves is a clean end.
+#[derive(Clone, Debug)]
+pub struct Graph(pub Vec<Vec<Arrow>>);
+
+/// Runs `schedule`, and then on to the end. If `spins` is set, the schedule is said to end with its
+/// last thread unable to finish alone, and that is checked instead.
+pub fn replay(
+    model: &Model,
+    memory: Memory,
+    limits: &Limits,
+    schedule: &Schedule,
+    spins: bool,
+) -> Result<Replay, Error> {
+    bagcheck_explore::replay(&phased(model, memory), memory, limits, schedule, spins)
 }
 
-impl<S: Into<Stop>> From<S> for Halt {
-    #[cold]
-    fn from(stop: S) -> Self {
-        Self::Stop(stop.into())
-    }
-}
-
-/// A halt, and the moves that led to it.
-struct Halted {
-    halt: Halt,
-    path: Vec<Move>,
+/// The whole graph of `model`, or an error if it is too large to be of use.
+pub fn graph(model: &Model, memory: Memory, limits: &Limits) -> Result<Graph, Error> {
+    bagcheck_explore::graph(&phased(model, memory), memory, limits).map(|graph| Graph(graph.0))
 }
 
 pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Error> {
-    let (model, own) = (model.clone(), limits.clone());
-    supervise(limits, move || explore(&model, memory, &own))
-}
-
-/// Runs `work` on a new OS thread, which a failed run may leave in any state, and watches for a
-/// subject that has stopped taking steps.
-fn supervise<T: Send + 'static>(
-    limits: &Limits,
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    crate::engines::panics::install_hook();
-    let (sender, result) = channel();
-    std::thread::spawn(move || sender.send(work()));
-    await_result(&result, limits)
-}
-
-fn explore(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Error> {
-    let start = Instant::now();
-    let mut report =
-        Report::new(Verdict::Exhausted, format!("every behaviour under {memory} memory"));
-    let (mut facts, mut memo) = (Facts::assumed(&limits.tuning), Memo::default());
-    let mut found = Findings::default();
-    let stop = loop {
-        let world = match World::new(model, memory, limits, facts.clone(), start) {
-            Ok(world) => world,
-            Err(stop) => {
-                report.schedule = Some(Schedule::default());
-                break Some(stop);
-            }
-        };
-        let mut stepper = Stepper::new(&world, std::mem::take(&mut memo));
-        let halted = walks::audit(&mut stepper, walks::BEFORE)
-            .and_then(|()| search::search(&mut stepper))
-            .and_then(|()| {
-                let count = walks::after(stepper.found.states);
-                walks::audit(&mut stepper, count)
-            });
-        let stop = match halted {
-            Ok(()) => None,
-            Err(Halted { halt: Halt::Learnt(fact), .. }) => {
-                facts.learn(fact);
-                found.executions += stepper.found.executions;
-                memo = stepper.memo;
-                continue;
-            }
-            Err(Halted { halt: Halt::Stop(Stop::Failed(violation)), path }) => {
-                let path = shortest::improve(&mut stepper, path, violation.property);
-                let (schedule, violation) = replay::confirm(&world, &path, violation)?;
-                report.schedule = Some(schedule);
-                Some(violation.into())
-            }
-            Err(Halted { halt: Halt::Stop(Stop::Error(Error::HiddenState(how))), .. })
-                if !stepper.memo.endless_loops.is_empty() =>
-            {
-                let how = format!("{how} (or else one of its spin loops counts its turns)");
-                return Err(Error::HiddenState(how));
-            }
-            Err(Halted { halt: Halt::Stop(stop), .. }) => Some(stop),
-            Err(Halted { halt, .. }) => unreachable!("a stepper deals with {halt:?}"),
-        };
-        report.sites = stepper.memo.ordering_sites();
-        found.absorb(stepper.found);
-        break stop;
-    };
-    let Findings { states, executions, witnesses, outcomes } = found;
-    report = Report { states, executions, witnesses, outcomes, ..report };
-    stop.map_or(Ok(()), |stop| report.stop(stop))?;
+    let Findings { ending, states, executions, evidence: witnesses, outcomes, sites, .. } =
+        bagcheck_explore::explore(&phased(model, memory), memory, limits)?;
+    let pass = Report::new(Verdict::Exhausted, format!("every behaviour under {memory} memory"));
+    let mut report = Report { states, executions, witnesses, outcomes, sites, ..pass };
+    match ending {
+        Ending::Exhausted => {}
+        Ending::Incomplete(shortfall) => report.stop(shortfall.into())?,
+        Ending::Failed(violation, schedule) => {
+            report.schedule = Some(schedule);
+            report.stop(violation.into())?;
+        }
+    }
     Ok(report)
 }
+
+fn phased(model: &Model, memory: Memory) -> bagcheck_explore::Model<Monitor> {
+    let (rules, main) =
+        (Rules { real_time: memory == Memory::Sc, ..model.rules }, model.main.clone());
+    bagcheck_explore::Model::phased(rules, move |stage| {
+        main(&(Arc::new(Search(stage)) as Arc<dyn Stage>));
+    })
+}
+
+/// The search, as the harness's stage.
+struct Search(bagcheck_explore::Stage<Monitor>);
+
+impl Judge for Search {
+    fn report(&self, event: Event) -> Reply {
+        self.0.report(event)
+    }
+
+    fn fail(&self, violation: Violation) -> ! {
+        self.0.fail(violation)
+    }
+
+    fn begin_race(&self) {
+        self.report(Event::Race);
+        self.0.begin_race();
+    }
+
+    fn rest(&self) {
+        self.0.rest();
+    }
+
+    fn outcome(&self, outcome: Outcome) {
+        self.0.outcome(outcome);
+    }
+}
+
+impl Chooser for Search {
+    fn pause(&self) {
+        self.0.pause();
+    }
+
+    /// The search switches threads wherever a call's first operation could tell.
+    fn between_calls(&self) {}
+
+    fn pick(&self, options: u8) -> u8 {
+        self.0.pick(options)
+    }
+
+    fn forget(&self, digest: &dyn Fn() -> Option<Value>) {
+        self.0.forget(digest);
+    }
+}
+
+impl Threads for Search {}

@@ -38,7 +38,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! For a whole gate, pass a [`Suite`] to [`run_as_tests`].
+//! For a whole gate, pass a [`Suite`] to [`run_as_tests`]. For code that is no pool, pass a closure
+//! to [`model()`].
 
 #![forbid(unsafe_code)]
 
@@ -49,21 +50,32 @@ pub mod gate;
 pub mod report;
 pub mod scenario;
 
+mod adapter;
+mod audit;
 mod engines;
 mod entry;
 mod harness;
+mod job;
 mod model;
+mod profile;
+mod record;
+mod runner;
+mod stage;
 mod subject;
+mod suite;
+mod test_target;
 mod verdict;
 
+pub use bagcheck_explore::{Error, Limits, Memory, Outcome, Verdict, closure, model};
 pub use bagcheck_sync as sync;
 pub use bagcheck_sync::engine::print::Shape;
 
-pub use contract::{Property, Violation, Witness, Witnesses};
-pub use engines::{Engine, EngineKind, Limits, Memory, Scheduler};
+pub use adapter::Adapter;
+pub use contract::{Progress, Promises, Property, Violation, Witness, Witnesses};
+pub use engines::{Engine, EngineKind, Scheduler};
 pub use entry::{Driver, DriverError, Entry, Fault, Probe, Setup};
 pub use gate::{Job, Profile, Suite, run_as_tests};
-pub use model::{Model, Outcome};
+pub use model::Model;
 pub use scenario::{Effect, Extra, Family, Plan, Scenario, Word};
-pub use subject::{Adapter, Progress, Promises, Refusal, Subject, Supply};
-pub use verdict::{Error, Report, Verdict};
+pub use subject::{Refusal, Subject, Supply};
+pub use verdict::Report;

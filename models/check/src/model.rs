@@ -1,20 +1,14 @@
-//! What an engine runs, and what it offers to the code that it runs.
+//! What an engine runs.
 
 use std::hash::Hash;
-use std::panic::Location;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use bagcheck_sync::engine::print::{self, Shape};
-use bagcheck_sync::engine::{self, Bell, Role, Value, Wait};
 use bagcheck_sync::thread::Thread;
 use itertools::Itertools;
 
-use crate::contract::{Event, Reply, Rules, Violation};
-use crate::entry::Fault;
-
-/// What each thread of one execution saw, as numbers.
-pub type Outcome = Vec<Vec<u64>>;
+use crate::contract::{Event, Rules};
+use crate::stage::Stage;
 
 type Main = dyn Fn(&Arc<dyn Stage>) + Send + Sync;
 
@@ -28,78 +22,11 @@ pub struct Model {
     pub(crate) main: Arc<Main>,
 }
 
-/// An engine, as the harness sees it.
-pub(crate) trait Stage: Send + Sync {
-    /// Passes an event to the monitor. Does not return if it breaks the contract.
-    fn report(&self, event: Event) -> Reply;
-
-    /// Ends the execution.
-    fn fail(&self, violation: Violation) -> !;
-
-    /// Ends it because the subject could not lend what it should still have.
-    fn lost_entry(&self) -> !;
-
-    /// Blocks the main thread until no other can run, and has the monitor judge that state.
-    fn rest(&self);
-
-    /// Notes what the threads saw.
-    fn outcome(&self, outcome: Outcome);
-
-    /// Gives the other threads a chance to run.
-    fn pause(&self) {}
-
-    /// Does so if the engine would otherwise never switch between two calls.
-    fn between_calls(&self) {}
-
-    /// Picks one of `options` ways on.
-    fn choose(&self, options: u8) -> u8 {
-        engine::current().choose(options, Location::caller())
-    }
-
-    /// Picks the thread's next word.
-    fn pick(&self, options: u8) -> u8 {
-        self.choose(options)
-    }
-
-    /// Whether a driver can fail like this here.
-    fn allows(&self, fault: Fault) -> bool {
-        fault != Fault::Panic
-    }
-
-    /// The timeout for the calling thread's next wait.
-    fn timeout(&self) -> Duration {
-        Duration::from_secs(30)
-    }
-
-    /// Says that the calling thread's future depends on nothing but what `print` covers.
-    fn forget(&self, _print: &dyn Fn() -> Option<Value>) {}
-
-    /// Starts a racing thread.
-    fn spawn(&self, body: Box<dyn FnOnce() + Send>) -> Thread {
-        engine::spawn(Role::Caller, body)
-    }
-
-    /// Blocks a thread that has finished its part in the race, until it is dismissed.
-    fn stand_by(&self) {
-        stand_by();
-    }
-
-    /// Lets a thread that stands by, or later will, go on.
-    fn dismiss(&self, thread: &Thread) {
-        thread.bells().ring(Bell::Dismiss, Location::caller());
-    }
-}
-
-pub(crate) fn stand_by() {
-    let context = engine::current().context().expect("a racing thread has a context");
-    context.thread.bells().wait(Wait::only_for(Bell::Dismiss), Location::caller());
-}
-
 impl Model {
     /// A model that is not about pools, such as a litmus test.
     ///
     /// `setup` makes what the threads share. Each thread runs `run` on its own part, and threads
-    /// with equal parts are interchangeable. An execution's [`Outcome`] is what each returned, in
+    /// with equal parts are interchangeable. An execution's [`Outcome`](crate::Outcome) is what each returned, in
     /// order but sorted among twins, and then what `finally` returns once all are done. A thread
     /// that never finishes returns nothing, and its execution ends there if the engine is `explore`.
     pub fn program<S, P>(
@@ -129,7 +56,7 @@ impl Model {
                     own.stand_by();
                 }))
             };
-            stage.report(Event::Race);
+            stage.begin_race();
             let racers: Vec<Thread> = parts.iter().enumerate().map(spawn).collect();
             stage.rest();
             stage.report(Event::Release);

@@ -2,46 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use bagcheck_explore::{Error, OrderingSite, Outcome, Schedule, Shortfall, Verdict};
 
 use crate::contract::{Property, Violation, Witnesses};
-use crate::explore::{OrderingSite, Schedule};
-use crate::model::Outcome;
-
-/// How much a run showed, from the least to the most.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Verdict {
-    /// A counterexample.
-    Failed,
-    /// The budget ran out, nothing was explored, or a witness never appeared. Never green.
-    Incomplete,
-    /// A stated number of schedules.
-    Sampled,
-    /// Everything within a stated bound, or within a model that is known to be partial.
-    Bounded,
-    /// Every behaviour of the scenario under the named memory model.
-    Exhausted,
-}
-
-impl Verdict {
-    /// Whether it is a pass.
-    pub fn is_green(self) -> bool {
-        self >= Self::Sampled
-    }
-
-    /// The command's exit code. 2 is for errors, which have no verdict.
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Failed => 1,
-            Self::Incomplete => 3,
-            _ => 0,
-        }
-    }
-}
 
 /// The result of running one model on one engine.
 #[derive(Clone, Debug)]
@@ -115,38 +78,18 @@ impl From<Violation> for Stop {
     }
 }
 
+impl From<Shortfall> for Stop {
+    fn from(shortfall: Shortfall) -> Self {
+        let advice = match shortfall {
+            Shortfall::Depth => ". If it spins on a Mutex, use Mutex::hashed",
+            _ => "",
+        };
+        Self::Incomplete(format!("{shortfall}{advice}"))
+    }
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
-}
-
-/// Why there is no verdict.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    /// The engine cannot run this.
-    #[error("{0}")]
-    Unsupported(String),
-    /// The subject has nothing that an engine can see.
-    #[error(
-        "the subject exercises no instrumented operation, so there is nothing to check. \
-         Do its atomics and locks come from bagcheck_sync in this build?"
-    )]
-    NotInstrumented,
-    /// The same observations led a thread to different steps.
-    #[error(
-        "the subject shares state behind the sync layer's back, or depends on thread identity: {0}. \
-         Look for std atomics, locks, Arcs, thread-locals, clocks, addresses and hash orders, and \
-         for a Hash or `identify` that leaves something out"
-    )]
-    HiddenState(String),
-    /// The subject computes with a thread's id.
-    #[error(
-        "the subject depends on thread identity: it hashes a ThreadId. explore takes threads to be \
-         interchangeable, so it can give no verdict"
-    )]
-    ThreadIdentity,
-    /// The subject stopped calling the engine.
-    #[error("the subject blocks or loops outside the sync layer: no step was taken for {0} s")]
-    Unresponsive(u64),
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bagcheck_explore::report::{DEFAULT_FOLDER, FOLDER_VARIABLE};
+use bagcheck_explore::{Limits, Memory, Reduction};
 use clap::{Parser, Subcommand};
 
-use super::{DEFAULT_FOLDER, FOLDER_VARIABLE};
-use crate::engines::{EngineKind, Limits, Memory};
-use crate::explore::Reduction;
-use crate::gate::Profile;
+use crate::engines::EngineKind;
+use crate::profile::Profile;
 
 /// Checks a pool's interleavings. With no command, runs the gate.
 #[derive(Parser, Debug)]
@@ -109,6 +109,8 @@ pub struct ReplayArgs {
     /// Also write it as a page to step through
     #[arg(long, value_name = "FILE")]
     pub(super) html: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "For a new search, if the schedule no longer fits")]
+    pub(super) budget: Budget,
 }
 
 #[derive(clap::Args, Debug)]

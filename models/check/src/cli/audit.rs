@@ -3,23 +3,26 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use bagcheck_explore::report::plain;
+use bagcheck_explore::{Access, Limits, Strength, Verdict, Weakening};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::args::AuditArgs;
-use super::{Workbench, console};
-use crate::engines::Limits;
-use crate::explore::{Access, Strength, Weakening};
-use crate::gate::{self, Audit, Finding, Finished, Profile, RunRecord};
-use crate::report::{Cause, plain};
-use crate::verdict::Verdict;
+use super::console;
+use super::workbench::Workbench;
+use crate::audit::{Audit, Finding};
+use crate::job::Finished;
+use crate::profile::Profile;
+use crate::record::RunRecord;
+use crate::report::Cause;
 
 pub(super) fn audit(workbench: &Workbench, args: &AuditArgs) -> Result<u8> {
     let suites = workbench.chosen(args.subject.as_deref())?;
     let (limits, start) = (args.budget.limits(Profile::Default), Instant::now());
     args.output.prepare()?;
     let bar = console::progress(None, &limits);
-    let audit = gate::audit(&suites, &limits);
+    let audit = crate::audit::audit(&suites, &limits);
     let causes = match &args.explain {
         Some(line) if audit.red().is_none() => explain(&audit, line.trim(), &limits),
         _ => Ok(Cause::group(&audit.checks, &limits)),

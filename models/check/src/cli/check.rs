@@ -4,14 +4,18 @@ use std::fmt::Write;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use bagcheck_explore::Verdict;
+use bagcheck_explore::report::{check_writable, plain, write};
 use itertools::Itertools;
 
+use super::args::CheckArgs;
 use super::console::{self, count};
-use super::{CheckArgs, Workbench, bare};
-use crate::gate::{self, Finished, Job, JobRecord, RunRecord};
-use crate::report::{self, Cause, plain};
+use super::workbench::{Workbench, bare, skipped};
+use crate::job::{Finished, Job};
+use crate::record::{JobRecord, RunRecord};
+use crate::report::Cause;
+use crate::runner;
 use crate::scenario::Plan;
-use crate::verdict::Verdict;
 
 pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     let suites = workbench.chosen(args.subject.as_deref())?;
@@ -31,12 +35,12 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
         jobs.retain(|job| is_wanted(&job.name));
         ensure!(!jobs.is_empty(), "the baseline has no check that matches those options");
     }
-    args.record.iter().try_for_each(|path| report::check_writable(path))?;
+    args.record.iter().try_for_each(|path| check_writable(path))?;
     args.output.prepare()?;
 
     let (limits, start) = (args.budget.limits(args.profile), Instant::now());
     let bar = console::progress(Some(jobs.len()), &limits);
-    let finished = gate::run_all(&jobs, &limits, |one| {
+    let finished = runner::run_all(&jobs, &limits, |one| {
         bar.set_message(plain(&one.job.case));
         bar.inc(1);
     });
@@ -57,7 +61,7 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
             args.output.say(&format!(
                 "Subject: {}\n{table}\n{}",
                 plain(suite.subject.name),
-                super::skipped(suite)
+                skipped(suite)
             ));
         }
     }
@@ -67,8 +71,8 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     if args.output.json {
         console::print(&record.to_json());
     }
-    args.record.iter().try_for_each(|path| report::write(path, &record.to_json()))?;
-    Ok(gate::exit_code(&finished).unwrap_or(u8::from(!losses.is_empty())))
+    args.record.iter().try_for_each(|path| write(path, &record.to_json()))?;
+    Ok(runner::exit_code(&finished).unwrap_or(u8::from(!losses.is_empty())))
 }
 
 fn row(Finished { job, result }: &Finished, record: &JobRecord) -> [String; 6] {

@@ -7,13 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
+use bagcheck_explore::Limits;
+use bagcheck_explore::report::{check_writable, plain};
 use comfy_table::{CellAlignment, Table};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
-use super::Workbench;
 use super::args::Output;
-use crate::engines::Limits;
-use crate::report::{self, Cause, html, plain};
 
 /// Writes to standard output. A reader that has gone away changes no exit code.
 pub fn print(text: &str) {
@@ -84,28 +83,11 @@ pub(super) fn count(number: u64) -> String {
 impl Output {
     /// Refuses, before any work is done, a page that could not be written.
     pub(super) fn prepare(&self) -> Result<()> {
-        Ok(self.html.iter().try_for_each(|path| report::check_writable(path))?)
+        Ok(self.html.iter().try_for_each(|path| check_writable(path))?)
     }
 
     /// Prints text for people.
     pub(super) fn say(&self, text: &str) {
         if self.json { eprint(text) } else { print(text) }
-    }
-
-    /// Reports and saves each cause.
-    pub(super) fn tell(&self, workbench: &Workbench, causes: &[Cause]) -> Result<()> {
-        for cause in causes {
-            self.say(&format!("{}\n", workbench.tell(cause, &self.out)));
-        }
-        if let Some(path) = &self.html {
-            match causes.iter().find_map(|cause| cause.counterexample.as_ref()) {
-                Some(counterexample) => report::write(path, &html::page(counterexample))?,
-                None => eprint(&format!(
-                    "There is no counterexample, so {} was not written.\n",
-                    path.display()
-                )),
-            }
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! `bagcheck list`: what there is to run.
 
 use anyhow::Result;
+use bagcheck_explore::report::{paragraph, plain};
 use itertools::Itertools;
 
 use super::args::ListArgs;
-use super::{Workbench, console};
-use crate::report::{paragraph, plain};
+use super::console;
+use super::workbench::{Workbench, skipped};
 use crate::scenario::{MAX_ADDS, MAX_INITIAL_ENTRIES, MAX_SCRIPTS, MAX_WORDS};
 
 pub(super) fn list(workbench: &Workbench, args: &ListArgs) -> Result<u8> {
@@ -21,7 +22,7 @@ pub(super) fn list(workbench: &Workbench, args: &ListArgs) -> Result<u8> {
     console::print(&format!(
         "Subjects:\n{subjects}\nWords of {name}:\n{words}\nScenarios of {name}:\n{scenarios}\n{}\
          A scenario has at most {MAX_SCRIPTS} threads of {MAX_WORDS} words, {MAX_ADDS} adds and {MAX_INITIAL_ENTRIES} entries.\n",
-        super::skipped(&suite)
+        skipped(&suite)
     ));
     Ok(0)
 }

@@ -1,20 +1,34 @@
 //! `bagcheck replay`: a saved counterexample, on the code as it is now.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail};
+use bagcheck_explore::Verdict;
+use bagcheck_explore::report::{self, plain};
+use itertools::Itertools;
 
 use super::args::ReplayArgs;
-use super::{Workbench, console, quote};
-use crate::report::{self, Replayed, Saved, html, plain};
-use crate::verdict::Verdict;
+use super::console::{self, quote};
+use super::workbench::Workbench;
+use crate::profile::Profile;
+use crate::report::{Replayed, Saved, html};
 
 pub(super) fn replay(workbench: &Workbench, args: &ReplayArgs) -> Result<u8> {
-    let saved = Saved::read(&args.file)?;
+    let saved = read(&args.file)?;
     let suite =
         workbench.suite(Some(&saved.subject)).context("the file does not match this program")?;
-    match saved.replay(&suite.subject)? {
+    let limits = args.budget.limits(Profile::Default);
+    let bar = console::progress(None, &limits);
+    let replayed = saved.replay_within(&suite.subject, &limits);
+    bar.finish_and_clear();
+    match replayed? {
         Replayed::Reproduced(counterexample) => {
+            let how = match counterexample.is_from_a_new_search(&saved) {
+                true => " by a new search, since the saved schedule no longer fits",
+                false => "",
+            };
             console::print(&format!(
-                "{counterexample}\nfailed: {} is reproduced\n",
+                "{counterexample}\nfailed: {} is reproduced{how}\n",
                 saved.violation.property
             ));
             args.html
@@ -25,10 +39,10 @@ pub(super) fn replay(workbench: &Workbench, args: &ReplayArgs) -> Result<u8> {
         Replayed::Mismatch(how) => {
             let (subject, scenario) = (quote(suite.subject.name), plain(&saved.scenario));
             bail!(
-                "the code no longer matches {}: {}\nThat does not show that the fault is gone. To find out:\n  \
+                "the code no longer matches {}: {}\nTo check its scenario as the code is now:\n  \
                  {} run --subject {subject} --entries {} --memory {} -- {}",
                 args.file.display(),
-                how.lines().map(plain).collect::<Vec<_>>().join("\n"),
+                how.lines().map(plain).join("\n"),
                 workbench.command,
                 saved.entries,
                 saved.memory,
@@ -36,4 +50,22 @@ pub(super) fn replay(workbench: &Workbench, args: &ReplayArgs) -> Result<u8> {
             )
         }
     }
+}
+
+/// A closure's code is in its test and not in this program, so only that test can replay its file.
+fn read(file: &Path) -> Result<Saved> {
+    Saved::read(file).or_else(|error| {
+        let Ok(report::Saved { test, .. }) = report::Saved::read(file) else { bail!(error) };
+        // Cargo runs a test in its package's folder.
+        let absolute = std::path::absolute(file).unwrap_or(file.into());
+        // A name that begins with a hyphen would be one of cargo's options.
+        let test = plain(test.trim_start_matches('-'));
+        bail!(
+            "{} is the failure of a closure, which only its own test can replay:\n  \
+             BAGCHECK_REPLAY={} cargo test {}",
+            file.display(),
+            quote(&absolute.to_string_lossy()),
+            quote(&test),
+        )
+    })
 }

@@ -1,17 +1,21 @@
 //! `bagcheck run`: one scenario on one engine.
 
 use anyhow::{Result, anyhow, ensure};
+use bagcheck_explore::report::paragraph;
+use bagcheck_explore::{Memory, Verdict};
 use itertools::Itertools;
 
 use super::args::RunArgs;
-use super::{Workbench, bare, console, nearest};
+use super::console;
+use super::workbench::{Workbench, bare, nearest};
 use crate::contract::Witnesses;
 use crate::engines::{Engine, EngineKind, Scheduler};
-use crate::gate::{Finished, Profile, Suite};
-use crate::report::{Cause, paragraph};
+use crate::job::Finished;
+use crate::profile::Profile;
+use crate::report::Cause;
 use crate::scenario::Scenario;
 use crate::subject::Supply;
-use crate::verdict::Verdict;
+use crate::suite::Suite;
 
 pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
     let suite = workbench.suite(args.subject.as_deref())?;
@@ -86,8 +90,8 @@ fn scenario(suite: &Suite, args: &RunArgs) -> Result<Scenario> {
 
 fn engine(args: &RunArgs, scenario: &Scenario) -> Result<Engine> {
     let is = |kind| args.engine == kind;
-    let is_sc_anyway = is(EngineKind::Shuttle) && args.memory == Some(crate::Memory::Sc);
-    let is_weak_anyway = is(EngineKind::Loom) && args.memory == Some(crate::Memory::Weak);
+    let is_sc_anyway = is(EngineKind::Shuttle) && args.memory == Some(Memory::Sc);
+    let is_weak_anyway = is(EngineKind::Loom) && args.memory == Some(Memory::Weak);
     ensure!(
         args.memory.is_none() || is(EngineKind::Explore) || is_sc_anyway || is_weak_anyway,
         "--engine {} has a memory model of its own; only explore takes either",

@@ -74,7 +74,8 @@ pub enum Origin {
     Foreign,
 }
 
-/// Something that the monitor must know.
+/// Something that the monitor must know. Its [`Reply`](super::Reply) is zero unless the event says
+/// otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Event {
     /// A call begins.
@@ -114,6 +115,8 @@ pub enum Event {
     Race,
     /// The race is over. The reply is how many entries the harness should now be able to borrow.
     Drain,
+    /// The harness could not borrow one of them. The monitor always refuses this.
+    LostEntry,
     /// The harness has borrowed them. The reply is how many borrowers still sleep.
     Release,
     /// The subject is about to be dropped.
@@ -121,7 +124,3 @@ pub enum Event {
     /// It has been dropped, and its threads have had time to stop.
     End,
 }
-
-/// The monitor's reply to an [`Event`], which is zero unless the event says otherwise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Reply(pub u32);

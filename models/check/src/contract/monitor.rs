@@ -3,17 +3,19 @@
 //! Rules that compare the times of calls apply only when [`Rules::real_time`] is set. Under weak
 //! memory, earlier in time does not mean happens-before.
 
+mod client;
+mod digest;
+mod fairness;
+mod linearizability;
 mod rest;
-mod words;
 
 use bagcheck_sync::engine::ThreadNo;
 
 use super::{
-    Answer, Call, EntryNo, EntrySet, Event, MAX_THREADS, Origin, Property, Reference, Reply,
-    ThreadSet, Violation, Witness, Witnesses, fairness, linearizability,
+    Answer, Call, EntryNo, EntrySet, Event, MAX_THREADS, Origin, Progress, Promises, Property,
+    Reference, Reply, ThreadSet, Violation, Witness, Witnesses,
 };
 use crate::scenario::Word;
-use crate::subject::{Progress, Promises};
 
 /// What the monitor holds a run to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +32,7 @@ pub struct Rules {
 
 /// What a running call is to the others.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Part {
+enum Part {
     #[default]
     None,
     /// Takes an entry, and may wait for one.
@@ -44,16 +46,16 @@ pub(super) enum Part {
 
 /// One thread's running call.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Caller {
-    pub(super) part: Part,
-    pub(super) asleep: bool,
+struct Caller {
+    part: Part,
+    asleep: bool,
     slept: bool,
     rung: bool,
     progress: Progress,
     /// For a taker, the entries that it must not get. For an evict, those that it condemns.
     marked: EntrySet,
-    pub(super) order: linearizability::PerCall,
-    pub(super) fair: fairness::PerCall,
+    order: linearizability::PerCall,
+    fair: fairness::PerCall,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd)]
@@ -69,10 +71,10 @@ enum Phase {
 /// The state of the contract in one run.
 #[derive(Clone, Copy, Default)]
 pub struct Monitor {
-    pub(super) reference: Reference,
-    pub(super) order: linearizability::Shared,
+    reference: Reference,
+    order: linearizability::Shared,
     /// Whether a close has begun.
-    pub(super) closing: bool,
+    closing: bool,
     phase: Phase,
     suspended: bool,
     made: u8,
@@ -85,11 +87,9 @@ pub struct Monitor {
     callers: [Caller; MAX_THREADS],
 }
 
-impl Violation {
-    /// Says whose call it was.
-    pub(super) fn by(self, thread: ThreadNo) -> Self {
-        self.property.broken(format!("thread {}'s {}", thread.0, self.message))
-    }
+/// Says whose call it was.
+fn by(thread: ThreadNo, violation: Violation) -> Violation {
+    violation.property.broken(format!("thread {}'s {}", thread.0, violation.message))
 }
 
 impl Monitor {
@@ -120,17 +120,17 @@ impl Monitor {
     }
 
     #[inline]
-    pub(super) fn caller(&mut self, thread: ThreadNo) -> &mut Caller {
+    fn caller(&mut self, thread: ThreadNo) -> &mut Caller {
         &mut self.callers[thread.index()]
     }
 
     #[inline]
-    pub(super) fn callers(&self) -> impl Iterator<Item = (ThreadNo, &Caller)> {
+    fn callers(&self) -> impl Iterator<Item = (ThreadNo, &Caller)> {
         self.running.iter().map(|thread| (thread, &self.callers[thread.index()]))
     }
 
     #[inline]
-    pub(super) fn callers_mut(&mut self) -> impl Iterator<Item = &mut Caller> {
+    fn callers_mut(&mut self) -> impl Iterator<Item = &mut Caller> {
         let end = u16::BITS - self.running.0.leading_zeros();
         self.callers[..end as usize].iter_mut()
     }
@@ -201,6 +201,7 @@ impl Monitor {
                 self.phase = Phase::Drain;
                 return Ok(Reply(self.spare()));
             }
+            Event::LostEntry => return Err(self.lost_entry()),
             Event::Release => {
                 self.phase = Phase::Release;
                 return Ok(Reply(self.waiters().len()));
@@ -256,11 +257,11 @@ impl Monitor {
     ) -> Result<(), Violation> {
         let done = std::mem::take(self.caller(thread));
         self.running.remove(thread);
-        self.reference.finish(call, answer).map_err(|violation| violation.by(thread))?;
+        self.reference.finish(call, answer).map_err(|violation| by(thread, violation))?;
         match answer {
             Answer::Lent(entry) if done.marked.contains(entry) => {
                 let message = format!("{call} gets {entry}, which was condemned before it began");
-                return Err(Property::UseAfterRemove.broken(message).by(thread));
+                return Err(by(thread, Property::UseAfterRemove.broken(message)));
             }
             _ if call.word == Word::Evict => {
                 self.condemned = (self.condemned | done.marked) & self.reference.live;
@@ -307,9 +308,8 @@ impl Monitor {
     ) -> Result<(), Violation> {
         let (bound, racing, caller) = (self.bound(rules), self.is_racing(), self.caller(thread));
         if caller.progress != Progress::Blocking {
-            return Err(Property::NoProgress
-                .broken("call is said not to block, but sleeps")
-                .by(thread));
+            let message = "call is said not to block, but sleeps";
+            return Err(by(thread, Property::NoProgress.broken(message)));
         }
         if caller.part != Part::Waiter || !racing {
             return Ok(());
@@ -352,6 +352,6 @@ impl Monitor {
             return Ok(());
         }
         let message = "call is said to be lock-free, but takes a lock whose holder may stand still";
-        Err(Property::NoProgress.broken(message).by(thread))
+        Err(by(thread, Property::NoProgress.broken(message)))
     }
 }

@@ -12,13 +12,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
+use bagcheck_explore::{Error, Limits, Outcome, await_result};
 use bagcheck_sync::engine::ThreadNo;
 use bagcheck_sync::engine::cooperative::{Backend, ObjectNo, Observer, Run};
 
-use super::{Limits, await_result, panics};
+use super::panics;
 use crate::contract::{Event, MAX_THREADS, Monitor, Reply, Rules, Violation};
-use crate::model::{Model, Outcome, Stage};
-use crate::verdict::{Error, Report, Stop};
+use crate::model::Model;
+use crate::stage::{Chooser, Judge, Stage, Threads};
+use crate::verdict::{Report, Stop};
 
 /// The nth choice that a thread makes in an execution.
 pub(super) type ChoicePoint = (ThreadNo, u8);
@@ -111,7 +113,7 @@ pub(super) fn execute<B: Backend>(model: &Model, switches_between_calls: bool) {
         search.made = (0, 0);
         search.limits.check_time(search.start)
     });
-    in_time.unwrap_or_else(|stop| freeze(stop));
+    in_time.unwrap_or_else(|shortfall| freeze(shortfall));
     with_search(|search| {
         search.report.executions += 1;
         search.limits.progress.fetch_add(1, Relaxed);
@@ -175,6 +177,10 @@ impl Observer for Watcher {
         let violation = with_search(|search| search.monitor.stuck(&search.rules, locked_out));
         freeze(violation.map_or_else(|| Stop::Incomplete(why.into()), Stop::Failed))
     }
+
+    fn unsupported(&self, why: &str) -> ! {
+        freeze(Error::Unsupported(why.into()))
+    }
 }
 
 struct Cooperative<B> {
@@ -182,14 +188,8 @@ struct Cooperative<B> {
     backend: PhantomData<fn() -> B>,
 }
 
-impl<B: Backend> Stage for Cooperative<B> {
+impl<B: Backend> Judge for Cooperative<B> {
     fn report(&self, event: Event) -> Reply {
-        if event == Event::Race {
-            with_search(|search| search.made.1 = search.made.0);
-            if with_search(|search| search.made.0 == 0) {
-                freeze(Error::NotInstrumented);
-            }
-        }
         let thread = bagcheck_sync::thread::current().number();
         judge(|search| {
             search.monitor.observe(&search.rules, thread, event, &mut search.report.witnesses)
@@ -200,8 +200,12 @@ impl<B: Backend> Stage for Cooperative<B> {
         freeze(violation)
     }
 
-    fn lost_entry(&self) -> ! {
-        freeze(with_search(|search| search.monitor.lost_entry()))
+    fn begin_race(&self) {
+        with_search(|search| search.made.1 = search.made.0);
+        if with_search(|search| search.made.0 == 0) {
+            freeze(Error::NotInstrumented);
+        }
+        self.report(Event::Race);
     }
 
     fn rest(&self) {
@@ -217,14 +221,22 @@ impl<B: Backend> Stage for Cooperative<B> {
     fn outcome(&self, outcome: Outcome) {
         with_search(|search| search.report.outcomes.insert(outcome));
     }
+}
 
+impl<B> Chooser for Cooperative<B> {
     fn pause(&self) {
-        self.between_calls();
-    }
-
-    fn between_calls(&self) {
         if self.switches_between_calls {
             shuttle::thread::sleep(std::time::Duration::ZERO);
         }
+    }
+}
+
+impl<B> Threads for Cooperative<B> {
+    fn can_unwind(&self) -> bool {
+        false
+    }
+
+    fn has_panicked(&self) -> bool {
+        panics::is_recorded()
     }
 }

@@ -12,12 +12,13 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use bagcheck_explore::{Error, Limits, Verdict};
 use bagcheck_sync::engine::{self, Loom, LoomPass};
 
 use super::cooperative::{Choices, execute, supervise, with_search};
-use super::{Limits, panics};
+use super::panics;
 use crate::model::Model;
-use crate::verdict::{Error, Report, Verdict};
+use crate::verdict::Report;
 
 /// loom has room for five threads, and the harness needs one.
 const MOST_THREADS: usize = 4;

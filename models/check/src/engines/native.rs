@@ -10,14 +10,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use bagcheck_explore::{Error, Limits, Outcome, TICK, TICKS_PER_SECOND, Verdict};
 use bagcheck_sync::engine::{self, Bell, Role, ThreadNo};
 use bagcheck_sync::thread::Thread;
 
-use super::{Limits, TICK, TICKS_PER_SECOND, panics};
+use super::panics;
 use crate::contract::{Event, Monitor, Property, Reply, Rules, ThreadSet, Violation, Witnesses};
-use crate::entry::Fault;
-use crate::model::{self, Model, Outcome, Stage};
-use crate::verdict::{Error, Report, Stop, Verdict};
+use crate::model::Model;
+use crate::stage::{Chooser, Judge, Stage, Threads, await_dismissal};
+use crate::verdict::{Report, Stop};
 
 /// Long enough that a busy machine is not taken for a lost wake-up.
 const PATIENCE: u32 = 4 * TICKS_PER_SECOND;
@@ -83,8 +84,8 @@ pub(super) fn run(model: &Model, runs: u32, limits: &Limits) -> Result<Report, E
     let mut report = Report::new(Verdict::Sampled, format!("{runs} runs on real threads"));
     let (start, mut random) = (Instant::now(), fastrand::Rng::with_seed(limits.seed));
     for _ in 0..runs {
-        let stop =
-            limits.check_time(start).err().or_else(|| execute(model, random.fork(), &mut report));
+        let out_of_time = limits.check_time(start).err().map(Stop::from);
+        let stop = out_of_time.or_else(|| execute(model, random.fork(), &mut report));
         limits.progress.fetch_add(1, Relaxed);
         if let Some(stop) = stop {
             report.stop(stop)?;
@@ -154,7 +155,7 @@ impl Native {
     }
 }
 
-impl Stage for Native {
+impl Judge for Native {
     fn report(&self, event: Event) -> Reply {
         let reply = self.update(|table| {
             table.quiet_ticks = 0;
@@ -173,11 +174,6 @@ impl Stage for Native {
         }
     }
 
-    fn lost_entry(&self) -> ! {
-        let violation = self.table().monitor.lost_entry();
-        self.fail(violation)
-    }
-
     fn rest(&self) {
         self.update(|table| table.started |= table.monitor.is_racing());
         self.wait_until(|table| table.is_at_rest(&self.rules));
@@ -186,23 +182,17 @@ impl Stage for Native {
     fn outcome(&self, outcome: Outcome) {
         self.table().outcome = Some(outcome);
     }
+}
 
+impl Chooser for Native {
     fn pause(&self) {
         if self.choose(2) == 1 {
             std::thread::yield_now();
         }
     }
 
-    fn between_calls(&self) {
-        self.pause();
-    }
-
     fn choose(&self, options: u8) -> u8 {
         self.table().random.u8(..options)
-    }
-
-    fn allows(&self, fault: Fault) -> bool {
-        fault != Fault::Hang
     }
 
     /// Either so short that it races, or so long that it cannot hide a lost wake-up.
@@ -214,7 +204,9 @@ impl Stage for Native {
         table.impatient.insert(ME.get());
         Duration::from_micros(table.random.u64(..100))
     }
+}
 
+impl Threads for Native {
     fn spawn(&self, body: Box<dyn FnOnce() + Send>) -> Thread {
         let native = self.this.upgrade().expect("the stage is alive");
         let number = self.update(|table| {
@@ -237,7 +229,7 @@ impl Stage for Native {
                 table.standing_by.insert(ME.get());
             }
         });
-        model::stand_by();
+        await_dismissal();
     }
 
     fn dismiss(&self, thread: &Thread) {
@@ -246,6 +238,14 @@ impl Stage for Native {
             table.busy = table.busy | std::mem::take(&mut table.standing_by);
         });
         thread.bells().ring(Bell::Dismiss, Location::caller());
+    }
+
+    fn can_hang(&self) -> bool {
+        false
+    }
+
+    fn has_panicked(&self) -> bool {
+        panics::is_recorded()
     }
 }
 

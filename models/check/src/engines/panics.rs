@@ -1,4 +1,4 @@
-//! Learns of a panic in a model before it unwinds.
+//! Learns of a panic in a model on loom, shuttle or real threads, before it unwinds.
 //!
 //! loom and shuttle often abort the process while a failing thread unwinds. So on a model's OS
 //! thread the panic hook only records the message, and the engine ends the run at the next step.
@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Once};
 
+use bagcheck_explore::Place;
 use bagcheck_sync::engine::Shuttle;
 
 use crate::contract::Property;
@@ -16,18 +17,20 @@ thread_local! {
     static RECORDED: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-pub(crate) fn install_hook() {
+/// `install_shuttle_s` has shuttle install the hook that it would at its first run.
+pub(super) fn install_hook(install_shuttle_s: fn()) {
     static INSTALL: Once = Once::new();
-    INSTALL.call_once(wrap_hook);
+    INSTALL.call_once(|| wrap_hook(install_shuttle_s));
 }
 
 /// Puts the recording hook in front of whichever is installed, and of shuttle's, which would
 /// otherwise print about every panic in the process.
-fn wrap_hook() {
+fn wrap_hook(install_shuttle_s: fn()) {
+    bagcheck_explore::install_panic_hook();
     let plain = Arc::new(std::panic::take_hook());
     let wrapped = Arc::clone(&plain);
     std::panic::set_hook(Box::new(move |info| wrapped(info)));
-    super::shuttle::install_its_hook();
+    install_shuttle_s();
     let shuttles = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |info| {
         if !WATCHED.get() {
@@ -38,7 +41,7 @@ fn wrap_hook() {
             return;
         }
         let message = info.payload_as_str().unwrap_or("a panic with no message").trim();
-        let place = info.location().map(|at| format!(" at {}", crate::report::short_site(at)));
+        let place = info.location().map(|at| format!(" at {}", Place::from(at)));
         RECORDED.with_borrow_mut(|recorded| {
             recorded.get_or_insert_with(|| format!("{message}{}", place.unwrap_or_default()));
         });
@@ -47,7 +50,7 @@ fn wrap_hook() {
 
 /// Runs `f` with this OS thread's panics recorded and not printed.
 #[inline]
-pub(crate) fn watched<R>(f: impl FnOnce() -> R) -> R {
+pub(super) fn watched<R>(f: impl FnOnce() -> R) -> R {
     let before = WATCHED.replace(true);
     let result = f();
     WATCHED.set(before);
@@ -55,12 +58,12 @@ pub(crate) fn watched<R>(f: impl FnOnce() -> R) -> R {
 }
 
 #[inline]
-pub(crate) fn is_recorded() -> bool {
+pub(super) fn is_recorded() -> bool {
     RECORDED.with_borrow(Option::is_some)
 }
 
 /// What the recorded panic means, if there is one. loom and shuttle report by panicking too.
-pub(crate) fn take() -> Option<Stop> {
+pub(super) fn take() -> Option<Stop> {
     let message = RECORDED.take()?;
     let starts = |prefix| message.starts_with(prefix);
     Some(if starts("Causality violation") {

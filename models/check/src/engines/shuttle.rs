@@ -1,13 +1,13 @@
 //! Runs a model on shuttle's own schedulers, with timeouts and cancellations chosen at random.
 
+use bagcheck_explore::{Error, Limits, Verdict};
 use bagcheck_sync::engine::{self, Shuttle};
 use shuttle::scheduler::{DfsScheduler, PctScheduler, RandomScheduler};
 
-use super::Limits;
 use super::cooperative::{execute, supervise};
 use crate::contract::Rules;
 use crate::model::Model;
-use crate::verdict::{Error, Report, Verdict};
+use crate::verdict::Report;
 
 /// How shuttle picks its schedules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

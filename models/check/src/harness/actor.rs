@@ -10,11 +10,10 @@ use bagcheck_sync::engine::{self, Bell, Timer, Value, Wait, Waking, print};
 use bagcheck_sync::thread;
 
 use crate::contract::{Answer, Call, EntryNo, Event, Origin, Property};
-use crate::engines::panics;
 use crate::entry::{Entry, Fault};
-use crate::model::Stage;
 use crate::scenario::{Effect, Menu, Word};
-use crate::subject::Subject;
+use crate::stage::Stage;
+use crate::subject::{Subject, Supply};
 
 /// The std mutexes here are written during the race and read only after it.
 pub(super) struct Shared<S> {
@@ -23,6 +22,14 @@ pub(super) struct Shared<S> {
     pub(super) stage: Arc<dyn Stage>,
     pub(super) answers: Option<Mutex<Vec<Vec<Answer>>>>,
     pub(super) held: Mutex<Vec<usize>>,
+}
+
+/// The borrow that is best for finding out whether an entry can be had.
+pub(super) fn probing_borrow<S: Subject>() -> Option<Word> {
+    let waiting = [Word::Borrow, Word::BorrowAsync, Word::BorrowTimeout];
+    // A pool that makes its own entries need not make one for a caller that will not wait.
+    let first = Some(Word::TryBorrow).filter(|_| S::SUPPLY == Supply::Given);
+    first.into_iter().chain(waiting).chain([Word::TryBorrow]).find(|word| S::WORDS.contains(word))
 }
 
 struct Holding<'a, S: Subject> {
@@ -54,7 +61,7 @@ impl<'a, S: Subject> Actor<'a, S> {
             if matches!(*menu.options, [None]) {
                 break;
             }
-            stage.forget(&|| self.print(whole, Some(menu)));
+            stage.forget(&|| self.digest(whole, Some(menu)));
             let Some((word, rest)) =
                 &menu.options[usize::from(stage.pick(menu.options.len() as u8))]
             else {
@@ -64,13 +71,13 @@ impl<'a, S: Subject> Actor<'a, S> {
             self.say(*word);
         }
         self.holdings.retain(Option::is_some);
-        stage.forget(&|| self.print(whole, None));
+        stage.forget(&|| self.digest(whole, None));
         stage.stand_by();
         self.give_up_everything();
     }
 
     /// Everything that the thread's future depends on, between two calls.
-    fn print(&self, whole: &Menu, rest: Option<&Menu>) -> Option<Value> {
+    fn digest(&self, whole: &Menu, rest: Option<&Menu>) -> Option<Value> {
         let context = engine::current().context()?;
         print::of(|shape| {
             rest.map(|menu| (menu.id, self.last_requited)).hash(shape);
@@ -132,7 +139,7 @@ impl<'a, S: Subject> Actor<'a, S> {
 
     /// The answer of a call that has unwound. A caller survives a driver's panic, and no other.
     fn unwound(&self, call: Call) -> Answer {
-        if panics::is_recorded() {
+        if self.shared.stage.has_panicked() {
             // Passes it on, for an engine that has not stopped the run at it.
             resume_unwind(Box::new(()));
         }
@@ -195,9 +202,8 @@ impl<'a, S: Subject> Actor<'a, S> {
 
     /// The second bag has an entry for each thread, so this never waits.
     fn visit_elsewhere(&self) {
-        let other = self.shared.elsewhere.as_ref().expect("the cast has a second bag");
-        let Some(Ok(held)) = super::probing_borrow::<S>().map(|word| self.borrow(other, word))
-        else {
+        let other = self.shared.elsewhere.as_ref().expect("the workload has a second bag");
+        let Some(Ok(held)) = probing_borrow::<S>().map(|word| self.borrow(other, word)) else {
             return;
         };
         other.requite(held);

@@ -2,20 +2,15 @@
 
 use std::path::Path;
 
+use bagcheck_explore::report::{FileError, check_schedule, read_versioned};
+use bagcheck_explore::{Memory, Schedule, Weakening};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Counterexample, FileError, Trace, read_versioned};
-use crate::contract::{Property, Violation};
-use crate::engines::{Limits, Memory};
-use crate::explore::{self, Schedule, Weakening};
-use crate::subject::Adapter;
-use crate::verdict::Error;
+use crate::contract::Violation;
 
 const KIND: &str = "counterexample";
 const FORMAT: u32 = 1;
-/// No search makes a schedule this long, so a file that has one is refused.
-const MOST_OPERATIONS: u64 = 1 << 20;
 
 /// All that it takes to run a counterexample again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,27 +31,11 @@ pub struct Saved {
     pub schedule: Schedule,
 }
 
-/// What came of replaying a saved counterexample.
-#[derive(Clone, Debug)]
-pub enum Replayed {
-    /// It breaks the same property again.
-    Reproduced(Box<Counterexample>),
-    /// The code and the file no longer match, in this way.
-    Mismatch(String),
-}
-
 impl Saved {
     /// Reads a file that [`to_json`](Self::to_json) wrote.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let saved: Self = read_versioned(path, KIND, FORMAT)?;
-        if saved.schedule.0.iter().map(|turn| u64::from(turn.operations)).sum::<u64>()
-            > MOST_OPERATIONS
-        {
-            return Err(FileError::new(
-                path,
-                format!("a schedule has at most {MOST_OPERATIONS} operations"),
-            ));
-        }
+        check_schedule(path, &saved.schedule)?;
         Ok(saved)
     }
 
@@ -84,43 +63,5 @@ impl Saved {
 
         let file = Versioned { bagcheck: KIND, format: FORMAT, saved: self };
         serde_json::to_string_pretty(&file).expect("it is plain data") + "\n"
-    }
-
-    /// Runs the schedule on `subject` as it is now.
-    pub fn replay(&self, subject: &Adapter) -> Result<Replayed, Error> {
-        let scenario = match subject.scenario(&self.scenario, self.entries) {
-            Ok(scenario) => scenario,
-            Err(error) => {
-                return Ok(Replayed::Mismatch(format!(
-                    "its scenario does not suit the subject: {error}"
-                )));
-            }
-        };
-        let mut limits = Limits::default();
-        limits.tuning.weakening = self.weakening.clone();
-        let (model, property) =
-            (subject.model(&scenario.clone().into(), false), self.violation.property);
-        let spins = property == Property::NoProgress;
-        let replay = explore::replay(&model, self.memory, &limits, &self.schedule, spins)?;
-        Ok(match replay.violation {
-            Some(violation) if replay.fits && violation.property == property => {
-                // A replay sees only that a thread spins. The search knew why.
-                let violation = if spins { self.violation.clone() } else { violation };
-                let trace = Trace::new(subject, &scenario, &replay.records);
-                Replayed::Reproduced(Box::new(Counterexample {
-                    saved: Self { violation, ..self.clone() },
-                    trace,
-                }))
-            }
-            Some(violation) => {
-                Replayed::Mismatch(format!("the schedule now goes another way, to `{violation}`"))
-            }
-            None if replay.fits => {
-                Replayed::Mismatch(format!("the schedule no longer leads to {property}"))
-            }
-            None => {
-                Replayed::Mismatch("the threads no longer take the steps in the schedule".into())
-            }
-        })
     }
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use bagcheck_explore::{Limits, Memory};
 use itertools::Itertools;
 
+use crate::adapter::Adapter;
 use crate::contract::{Event, Property};
-use crate::engines::{Engine, Limits, Memory};
+use crate::engines::Engine;
 use crate::explore::{self, Op, Schedule};
 use crate::scenario::{Effect, Plan, Scenario, Script, Word};
-use crate::subject::{Adapter, Supply};
+use crate::subject::Supply;
 
 /// Showing that a smaller scenario passes can take far longer than finding the failure did.
 const PER_TRY: Duration = Duration::from_secs(3);
@@ -44,7 +46,7 @@ pub(super) fn shrink(
 ) -> Option<(Scenario, Memory)> {
     let began = Instant::now();
     let fails = |scenario: Scenario| {
-        let model = subject.model(&scenario.clone().into(), false);
+        let model = subject.model_of(&scenario);
         let breaks = |&memory: &Memory| {
             let limits = Limits {
                 time: PER_TRY.min(IN_ALL.saturating_sub(began.elapsed())),
@@ -124,7 +126,9 @@ fn giver(script: &Script, at: usize) -> Option<usize> {
 fn plainer(word: Word) -> &'static [Word] {
     match word {
         Word::BorrowCancel => &[Word::Borrow, Word::BorrowAsync],
-        Word::BorrowAsync | Word::BorrowTimeout | Word::TryBorrow => &[Word::Borrow],
+        Word::BorrowAsync | Word::BorrowTimeout | Word::TryBorrow | Word::Reserve => {
+            &[Word::Borrow]
+        }
         _ => &[],
     }
 }

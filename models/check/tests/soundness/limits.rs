@@ -52,7 +52,7 @@ fn depth() {
 
 #[test]
 fn writes_that_weak_memory_must_keep() {
-    assert_incomplete(Engine::Explore(Memory::Weak), &counting(2, 70), &limits(), "63 writes");
+    assert_incomplete(Engine::Explore(Memory::Weak), &counting(2, 130), &limits(), "127 writes");
 }
 
 #[test]

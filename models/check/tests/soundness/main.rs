@@ -19,11 +19,17 @@ use std::time::Duration;
 
 use bagcheck::explore::{Reduction, Tuning};
 use bagcheck::{Engine, Limits, Memory, Model, Outcome, Property, Report, Verdict};
+use strum::IntoEnumIterator;
 
 const MEMORIES: [Memory; 2] = [Memory::Sc, Memory::Weak];
 
 fn limits() -> Limits {
     Limits { workers: 1, time: Duration::from_secs(120), ..Limits::default() }
+}
+
+/// The reductions that act on a phased model. The other two are for plain closures.
+fn reductions() -> impl Iterator<Item = Reduction> {
+    Reduction::iter().filter(|one| !matches!(one, Reduction::Contents | Reduction::Sharing))
 }
 
 fn explore(model: &Model, memory: Memory) -> Report {

@@ -6,7 +6,6 @@ use bagcheck::Property::{DataRace, DoubleLease, LostHandoff, Panic};
 use bagcheck::explore::{Reduction, Tuning};
 use bagcheck::{Adapter, Engine, Family, Limits, Memory, Model, Outcome, Plan, Report, Verdict};
 use itertools::Itertools;
-use strum::IntoEnumIterator;
 
 use crate::subject::*;
 use crate::{MEMORIES, explore, explore_without, limits};
@@ -20,7 +19,7 @@ fn model(adapter: Adapter, entries: u8, text: &str, outcomes: bool) -> Model {
 
 /// All the reductions on, and then each but the cache off alone.
 fn tunings() -> impl Iterator<Item = Vec<Reduction>> {
-    let each = Reduction::iter().filter(|&reduction| reduction != Reduction::Cache);
+    let each = crate::reductions().filter(|&reduction| reduction != Reduction::Cache);
     [vec![]].into_iter().chain(each.map(|reduction| vec![reduction]))
 }
 

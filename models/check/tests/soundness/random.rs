@@ -4,7 +4,6 @@ use bagcheck::explore::Reduction;
 use bagcheck::{Engine, Memory, Property, Report, Scheduler, Verdict};
 use fastrand::Rng;
 use itertools::Itertools;
-use strum::IntoEnumIterator;
 
 use crate::axioms::{self, SeqCstOrder};
 use crate::program::Program;
@@ -163,7 +162,7 @@ fn programs_that_tell_near_states_apart() {
 
 /// `Cache` is left on, since without it only the smallest programs end.
 fn all_but_cache() -> Vec<Reduction> {
-    Reduction::iter().filter(|&reduction| reduction != Reduction::Cache).collect()
+    crate::reductions().filter(|&reduction| reduction != Reduction::Cache).collect()
 }
 
 #[test]
@@ -178,7 +177,7 @@ fn no_reduction_changes_what_is_found() {
         // `init` can spin, and without the cache a spin never ends.
         let is_small = |report: &Report| report.states < 60 && !text.contains("init");
         others.extend(is_small(&reduced).then(|| vec![Reduction::Cache]));
-        others.extend(is_small(&plain).then(|| Reduction::iter().collect()));
+        others.extend(is_small(&plain).then(|| crate::reductions().collect()));
         let reports = others.into_iter().map(|off| (explore_without(&model, memory, &off), off));
         for (report, off) in reports.chain([(reduced.clone(), vec![])]) {
             let context = format!("{memory} without {off:?}: {text}");

@@ -67,7 +67,7 @@ impl<B: Clone + Default> Trace<B> {
             let (note, place) = (staleness(record, &rows), sources.place(record.step.site));
             let (thread, board) = (record.thread.0, board.clone());
             trace.rows.push(Row { thread, kind, text, note, place, board });
-            if record.operation > 0 && !record.is_blocked {
+            if record.operation > 0 && !record.is_blocked && object.is_some() {
                 rows.insert(record.operation, trace.rows.len());
             }
         }

@@ -1,6 +1,6 @@
 //! Judges a run in which nothing can move: who may sleep, and what must be left.
 
-use super::{Monitor, Phase, Rules};
+use super::{Monitor, Phase, Rules, by};
 use crate::contract::{Property, Violation, Witness, Witnesses};
 
 impl Monitor {
@@ -26,7 +26,7 @@ impl Monitor {
             return Err(Property::Deadlock.broken("threads wait for locks that are never released"));
         }
         if let Some(thread) = (self.running - waiters).first() {
-            return Err(Property::Deadlock.broken("call never returns").by(thread));
+            return Err(by(thread, Property::Deadlock.broken("call never returns")));
         }
         let idle = self.reference.free.first();
         if let Some(entry) = idle.filter(|_| self.closing && rules.promises.close_drops_idle) {

@@ -76,7 +76,8 @@ function hint() {
 function enter(nth) {
   $("level").selectedIndex = nth;
   level = data[nth];
-  drawSetting(level, level.memory === "weak" && "a STALE read misses a newer write, and a LATE write lands before one");
+  const key = level.memory === "weak" && "a STALE read misses a newer write, and a LATE write lands before one";
+  drawSetting(level.scenario, count(level.entries, "entry", "entries"), `${level.memory} memory`, key);
   walk([]);
 }
 

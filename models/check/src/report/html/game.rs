@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use bagcheck_explore::report::{Column, Detail, Drawing, Narrator, assemble};
+use bagcheck_explore::{Error, Limits, Memory};
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::adapter::Adapter;
 use crate::contract::Violation;
-use crate::engines::{Limits, Memory};
-use crate::explore::{Arrow, graph};
-use crate::report::{Board, Column, Row, Trace};
+use crate::explore::{Arrow, Record, graph};
+use crate::report::{Board, Row, Trace};
 use crate::scenario::Scenario;
-use crate::subject::Adapter;
-use crate::verdict::Error;
 
 /// One scenario to break.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -50,7 +50,7 @@ impl Level {
         memory: Memory,
         limits: &Limits,
     ) -> Result<Self, Error> {
-        let states = graph(&subject.model(&scenario.clone().into(), false), memory, limits)?.0;
+        let states = graph(&subject.model_of(scenario), memory, limits)?.0;
         let mut level = Self {
             scenario: scenario.to_string(),
             entries: scenario.entries,
@@ -58,9 +58,11 @@ impl Level {
             ..Self::default()
         };
         let mut columns = BTreeMap::new();
+        // The run is not over, so any object may yet be written.
+        let trace_of = |records: &[Record]| Trace::with_detail(subject, Detail::All, records);
         let mut tell = |Arrow { thread, to, replay, before }| {
-            let earlier = Trace::in_full(subject, scenario, &replay.records[..before]).rows.len();
-            let trace = Trace::in_full(subject, scenario, &replay.records);
+            let earlier = trace_of(&replay.records[..before]).rows.len();
+            let trace = trace_of(&replay.records);
             level.start = trace.start;
             columns.extend(trace.columns.into_iter().map(|c| ((c.thread == 0, c.thread), c)));
             let rows = trace.rows.into_iter().skip(earlier).map(|row| level.intern(row)).collect();
@@ -82,5 +84,7 @@ impl Level {
 
 /// The page. A link that ends in `#2` opens the second level.
 pub fn game(levels: &[Level]) -> String {
-    super::assemble(include_str!("game.html"), include_str!("game.js"), &levels)
+    let style = concat!(include_str!("board.css"), include_str!("game.css"));
+    let drawing = Drawing { style, ..Adapter::DRAWING };
+    assemble(include_str!("game.html"), include_str!("game.js"), drawing, &levels)
 }

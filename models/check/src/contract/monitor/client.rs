@@ -1,0 +1,104 @@
+//! The contract as a client of the search.
+
+use bagcheck_explore::{Commutes, Scheduling};
+use bagcheck_sync::engine::ThreadNo;
+
+use super::{Monitor, Rules};
+use crate::contract::{Event, Progress, Property, Reply, ThreadSet, Violation, Witnesses};
+
+impl bagcheck_explore::Monitor for Monitor {
+    type Event = Event;
+    type Rules = Rules;
+    type Property = Property;
+    type Evidence = Witnesses;
+
+    const PAYLOAD: &'static str = "an entry";
+
+    fn new(rules: &Rules) -> Self {
+        Monitor::new(rules)
+    }
+
+    /// The start of a call is put off and its end is brought forward, which makes each call as
+    /// short as it can be. That is the hardest case for linearizability, and gives the longest
+    /// leases.
+    #[inline]
+    fn commutes(event: &Event) -> Commutes {
+        match event {
+            Event::Invoke(_) => Commutes::Later,
+            Event::Create(_) | Event::Witness(_) | Event::Missed(_) => Commutes::Always,
+            Event::LostEntry => Commutes::Never,
+            _ => Commutes::Earlier,
+        }
+    }
+
+    #[inline]
+    fn observe(
+        &mut self,
+        rules: &Rules,
+        thread: ThreadNo,
+        event: Event,
+        seen: &mut Witnesses,
+    ) -> Result<Reply, Violation> {
+        Monitor::observe(self, rules, thread, event, seen)
+    }
+
+    #[inline]
+    fn notice(
+        &mut self,
+        rules: &Rules,
+        thread: ThreadNo,
+        scheduling: Scheduling,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        match scheduling {
+            Scheduling::Locks => self.locks(thread)?,
+            Scheduling::Sleeps => self.slept(rules, thread, seen)?,
+            Scheduling::Wakes(other) => self.rang(rules, thread, other),
+            Scheduling::Stirs => self.stirred(thread),
+        }
+        Ok(())
+    }
+
+    fn at_rest(
+        &self,
+        rules: &Rules,
+        locked_out: bool,
+        seen: &mut Witnesses,
+    ) -> Result<(), Violation> {
+        Monitor::at_rest(self, rules, locked_out, seen)
+    }
+
+    /// A borrower may sleep for ever, if every entry is really held.
+    fn stuck(&self, rules: &Rules, locked_out: bool, _: Violation) -> Option<Violation> {
+        Monitor::stuck(self, rules, locked_out)
+    }
+
+    #[inline]
+    fn must_finish_alone(&self, thread: ThreadNo) -> bool {
+        self.progress(thread) > Progress::Blocking
+    }
+
+    #[inline]
+    fn may_spin(&self) -> ThreadSet {
+        self.waiters()
+    }
+
+    #[inline]
+    fn digest(&self) -> impl IntoIterator<Item = u64> {
+        self.shared_words()
+    }
+
+    #[inline]
+    fn thread_digest(&self, thread: ThreadNo) -> [u64; 2] {
+        self.thread_words(thread)
+    }
+
+    #[inline]
+    fn mentions(&self, thread: ThreadNo) -> ThreadSet {
+        self.elders(thread)
+    }
+
+    fn merge(seen: &mut Witnesses, more: Witnesses) {
+        *seen = seen.union(more);
+    }
+}

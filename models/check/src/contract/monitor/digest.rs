@@ -1,0 +1,66 @@
+//! The monitor's state as plain words, for `explore`'s fingerprint.
+
+use bagcheck_sync::engine::ThreadNo;
+
+use super::{Caller, Monitor, fairness, linearizability};
+use crate::contract::{EntrySet, Reference, ThreadSet};
+
+impl Monitor {
+    /// The state that belongs to no one thread, as words for a fingerprint.
+    #[inline]
+    pub(super) fn shared_words(&self) -> [u64; 5] {
+        let Self {
+            reference,
+            order,
+            closing,
+            suspended,
+            made,
+            connecting,
+            faults,
+            limit,
+            condemned,
+            // These do not change during the race.
+            phase: _,
+            made_before_race: _,
+            // These are in each thread's words.
+            running: _,
+            callers: _,
+        } = *self;
+        let Reference { live, free, held, foreign, closed } = reference;
+        let (least, most) = limit.unwrap_or_default();
+        let flags = [
+            closed.into(),
+            closing.into(),
+            suspended.into(),
+            made,
+            connecting,
+            faults,
+            least,
+            most,
+        ];
+        let pair = |a: EntrySet, b: EntrySet| u64::from(a.0) << 32 | u64::from(b.0);
+        let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
+        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], condemned.0.into()]
+    }
+
+    /// The threads that one thread's state mentions.
+    #[inline]
+    pub(super) fn elders(&self, thread: ThreadNo) -> ThreadSet {
+        self.callers[thread.index()].fair.elders
+    }
+
+    /// The rest of one thread's state, as words.
+    #[inline]
+    pub(super) fn thread_words(&self, thread: ThreadNo) -> [u64; 2] {
+        let Caller { part, asleep, slept, rung, progress, marked, order, fair } =
+            self.callers[thread.index()];
+        let linearizability::PerCall { watched, owes, began_closed } = order;
+        let fairness::PerCall { lost, racing, passed_over, elders: _ } = fair;
+        let bits =
+            [asleep, slept, rung, began_closed, racing, passed_over, self.running.contains(thread)];
+        let bits = bits.into_iter().fold(0, |bits, bit| bits << 1 | u8::from(bit));
+        let small = u32::from_le_bytes([part as u8, progress as u8, lost, bits]);
+        let pair = |a: u32, b: u32| u64::from(a) << 32 | u64::from(b);
+        [pair(small, marked.0), pair(watched.0, owes.0)]
+    }
+}

@@ -1,0 +1,102 @@
+//! The main thread's side of the harness.
+
+use std::sync::{Arc, Mutex};
+
+use super::actor::{Actor, Shared, probing_borrow};
+use super::outcome::outcome;
+use crate::contract::{Answer, Event, Origin, Property};
+use crate::entry::{Driver, Setup};
+use crate::scenario::{Menu, Plan, Word};
+use crate::stage::Stage;
+use crate::subject::Subject;
+
+/// A plan, made ready to run.
+pub(crate) struct Workload {
+    entries: u8,
+    menus: Vec<Menu>,
+    second_bag: bool,
+    outcomes: bool,
+}
+
+impl Workload {
+    pub(crate) fn new(plan: &Plan, outcomes: bool) -> Self {
+        let second_bag = plan.words().contains(&Word::Elsewhere);
+        Self { entries: plan.entries(), menus: plan.menus(), second_bag, outcomes }
+    }
+}
+
+pub(crate) fn main<S: Subject>(workload: &Workload, stage: &Arc<dyn Stage>) {
+    let driver =
+        Driver { stage: Arc::clone(stage), faults: S::SUPPLY.faults(), hung: Arc::default() };
+    let make = |size, origin| S::new(Setup { size, origin, driver: driver.clone() });
+    let shared = Arc::new(Shared {
+        subject: make(workload.entries, Origin::Initial),
+        elsewhere: workload.second_bag.then(|| make(workload.menus.len() as u8, Origin::Foreign)),
+        stage: Arc::clone(stage),
+        answers: workload.outcomes.then(|| Mutex::new(vec![Vec::new(); workload.menus.len()])),
+        held: Mutex::new(vec![0; workload.menus.len()]),
+    });
+    stage.rest();
+
+    let spawn = |(index, menu): (usize, &Menu)| {
+        let (shared, menu) = (Arc::clone(&shared), menu.clone());
+        stage.spawn(Box::new(move || Actor::new(&shared, Some(index)).perform(&menu)))
+    };
+    stage.begin_race();
+    let mut threads: Vec<_> = workload.menus.iter().enumerate().map(spawn).collect();
+    stage.rest();
+
+    let spare = stage.report(Event::Drain).0;
+    if let Some(answers) = &shared.answers {
+        stage.outcome(outcome(&answers.lock().unwrap(), &workload.menus, workload.entries));
+    }
+    let held = shared.held.lock().unwrap().iter().sum();
+    if let Err(message) = shared.subject.invariant(held) {
+        stage.fail(Property::Invariant.broken(message));
+    }
+    let mut actor = Actor::new(&shared, None);
+    drain(&mut actor, spare, stage);
+
+    threads.append(&mut driver.hung.lock().unwrap());
+    stage.report(Event::Release);
+    threads.iter().for_each(|thread| stage.dismiss(thread));
+    actor.give_up_everything();
+    if !release_sleepers(&mut actor, stage) {
+        // Sleepers still use the subject, so it cannot be dropped.
+        return;
+    }
+    drop(actor);
+
+    stage.report(Event::Teardown);
+    drop(shared);
+    stage.rest();
+    stage.report(Event::End);
+}
+
+fn drain<S: Subject>(actor: &mut Actor<'_, S>, spare: u32, stage: &Arc<dyn Stage>) {
+    let Some(word) = probing_borrow::<S>() else { return };
+    for _ in 0..spare {
+        if !matches!(actor.say(word), Some(Answer::Lent(_))) {
+            stage.report(Event::LostEntry);
+        }
+    }
+    if word == Word::TryBorrow {
+        // If there is one more, the monitor will know what is wrong with it.
+        actor.say(word);
+    }
+}
+
+/// Returns whether every sleeper has gone.
+fn release_sleepers<S: Subject>(actor: &mut Actor<'_, S>, stage: &Arc<dyn Stage>) -> bool {
+    const MOST_ADDS: usize = 7;
+    let remedies = std::iter::repeat_n(Word::Add, MOST_ADDS);
+    let mut remedies = [Word::Close].into_iter().chain(remedies).filter(|w| S::WORDS.contains(w));
+    loop {
+        stage.rest();
+        if stage.report(Event::Release).0 == 0 {
+            return true;
+        }
+        let Some(remedy) = remedies.next() else { return false };
+        actor.say(remedy);
+    }
+}

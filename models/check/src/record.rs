@@ -1,0 +1,171 @@
+//! A run as JSON, and the comparison that keeps a gate from quietly checking less.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use bagcheck_explore::Verdict;
+use bagcheck_explore::report::{FileError, read_versioned};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::{Promises, Property, Witnesses};
+use crate::engines::{Engine, Scheduler};
+use crate::job::Finished;
+use crate::verdict::Report;
+
+const KIND: &str = "record";
+const FORMAT: u32 = 1;
+
+/// What one job showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobRecord {
+    /// Its name as a test.
+    pub name: String,
+    /// The scenario in the notation, or a description of the family.
+    pub scenario: String,
+    /// How many entries the bag starts with.
+    pub entries: u8,
+    /// How many scenarios it covers.
+    pub scenarios: u64,
+    /// loom's preemption bound, or how many schedules were sampled. None means no limit.
+    pub depth: Option<u32>,
+    /// How much it showed. A job that ended in an error showed nothing, so it is `incomplete`.
+    pub verdict: Verdict,
+    /// The bound, the sample, the broken promise, or why it stopped.
+    pub detail: String,
+    /// What was broken.
+    pub property: Option<Property>,
+    /// How many times the real code ran.
+    pub executions: u64,
+    /// How many states were visited.
+    pub states: u64,
+    /// How long it took.
+    pub seconds: f64,
+    /// What was seen to happen. A sample lists only what it required, since the rest is luck.
+    pub witnesses: Witnesses,
+}
+
+/// What a whole run showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunRecord {
+    bagcheck: String,
+    format: u32,
+    /// The weakest of the jobs' verdicts.
+    pub verdict: Verdict,
+    /// The first property that was broken.
+    pub property: Option<Property>,
+    /// The sum over the jobs.
+    pub executions: u64,
+    /// The sum over the jobs.
+    pub states: u64,
+    /// By the clock.
+    pub seconds: f64,
+    /// What each subject was held to. A record need not say.
+    #[serde(default)]
+    pub promises: BTreeMap<String, Promises>,
+    /// Each job.
+    pub jobs: Vec<JobRecord>,
+}
+
+fn to_milliseconds(seconds: f64) -> f64 {
+    (seconds * 1e3).round() / 1e3
+}
+
+impl From<&Finished> for JobRecord {
+    fn from(Finished { job, result }: &Finished) -> Self {
+        let report = result
+            .clone()
+            .unwrap_or_else(|error| Report::new(Verdict::Incomplete, error.to_string()));
+        let depth = match job.engine {
+            Engine::Loom { bound } => bound.map(u32::from),
+            Engine::Native { runs }
+            | Engine::Shuttle(Scheduler::Random { runs } | Scheduler::RandomAndPct { runs }) => {
+                Some(runs)
+            }
+            Engine::Explore(_) | Engine::Shuttle(Scheduler::DepthFirst) => None,
+        };
+        let is_sample = report.verdict == Verdict::Sampled;
+        Self {
+            name: job.to_string(),
+            scenario: job.plan.to_string(),
+            entries: job.plan.entries(),
+            scenarios: job.plan.scenarios(),
+            depth,
+            verdict: report.verdict,
+            property: report.property(),
+            detail: report.violation.map_or(report.scope, |violation| violation.message),
+            executions: report.executions,
+            states: report.states,
+            seconds: to_milliseconds(report.seconds),
+            witnesses: if is_sample { job.witnesses } else { report.witnesses },
+        }
+    }
+}
+
+impl RunRecord {
+    /// The record of these jobs.
+    pub fn new(finished: &[Finished], seconds: f64) -> Self {
+        let jobs = finished.iter().map(JobRecord::from).collect_vec();
+        let subjects = finished.iter().map(|one| one.job.subject);
+        Self {
+            bagcheck: KIND.into(),
+            format: FORMAT,
+            verdict: jobs.iter().map(|job| job.verdict).min().unwrap_or(Verdict::Incomplete),
+            property: jobs.iter().find_map(|job| job.property),
+            executions: jobs.iter().map(|job| job.executions).sum(),
+            states: jobs.iter().map(|job| job.states).sum(),
+            seconds: to_milliseconds(seconds),
+            promises: subjects.map(|subject| (subject.name.into(), subject.promises)).collect(),
+            jobs,
+        }
+    }
+
+    /// Reads a file that [`to_json`](Self::to_json) wrote.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        read_versioned(path, KIND, FORMAT)
+    }
+
+    /// One job to a line, so that a change to a committed record is easy to review.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("it is plain data").replace("{\"name\":", "\n{\"name\":")
+            + "\n"
+    }
+
+    /// What `baseline` showed and this run does not.
+    pub fn losses(&self, baseline: &Self) -> Vec<String> {
+        let jobs: HashMap<_, _> = self.jobs.iter().map(|job| (&job.name, job)).collect();
+        let loss = |old: &JobRecord| {
+            let loss = jobs
+                .get(&old.name)
+                .map_or(Some("it is no longer run".into()), |new| new.loss_since(old));
+            Some(format!("{}: {}", old.name, loss?))
+        };
+        let broken = baseline.promises.iter().filter_map(|(subject, &old)| {
+            let fields = self.promises.get(subject)?.weaker_than(old).join(", ");
+            (!fields.is_empty()).then(|| format!("{subject}: it promises less in {fields}"))
+        });
+        broken.chain(baseline.jobs.iter().filter_map(loss)).collect()
+    }
+}
+
+impl JobRecord {
+    fn loss_since(&self, old: &Self) -> Option<String> {
+        let lost = old.witnesses.minus(self.witnesses);
+        let is_same = self.entries == old.entries
+            && (self.scenario == old.scenario || self.scenarios > old.scenarios);
+        let depth = |job: &Self| job.depth.unwrap_or(u32::MAX);
+        if self.verdict < old.verdict {
+            Some(format!("it was {}, and is now {}", old.verdict, self.verdict))
+        } else if !is_same {
+            Some(format!(
+                "it was `{}` on {} entries, and is now `{}` on {}",
+                old.scenario, old.entries, self.scenario, self.entries
+            ))
+        } else if depth(self) < depth(old) {
+            Some(format!("it covered {}, and now covers {}", old.detail, self.detail))
+        } else {
+            (lost != Witnesses::NONE)
+                .then(|| format!("it no longer witnesses {}", lost.iter().join(", ")))
+        }
+    }
+}

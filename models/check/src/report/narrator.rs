@@ -1,0 +1,85 @@
+//! The pool's part of a trace: its calls, its entries and its board.
+
+use bagcheck_explore::report::{Detail, Drawing, Narrator, Part, RowKind};
+use bagcheck_sync::engine::ThreadNo;
+
+use super::Board;
+use crate::adapter::Adapter;
+use crate::contract::{Answer, EntryNo, Event, Property};
+use crate::explore::{Op, Record};
+use crate::scenario::Scenario;
+
+/// A run, for people. Rows are numbered from 1.
+pub type Trace = bagcheck_explore::report::Trace<Board>;
+/// One thing that one thread did.
+pub type Row = bagcheck_explore::report::Row<Board>;
+
+/// The entry that the record makes, if it makes one.
+fn new_entry(record: &Record) -> Option<EntryNo> {
+    let reply = record.seen.filter(|_| matches!(record.step.op, Op::Report(Event::Create(_))))?;
+    Some(EntryNo(reply.value.bits as u32))
+}
+
+impl Narrator for Adapter {
+    type Event = Event;
+    type Property = Property;
+    type Setting = Scenario;
+    type Board = Board;
+
+    const DRAWING: Drawing =
+        Drawing { style: include_str!("html/board.css"), script: include_str!("html/board.js") };
+    const NO_ROWS: &'static str = "This happens while the subject is being set up.";
+    const HARNESS: Option<&'static str> = Some(file!());
+
+    fn detail(_: &Scenario) -> Detail {
+        Detail::Changed
+    }
+
+    fn title(thread: ThreadNo, part: Part) -> String {
+        match part {
+            Part::Racer => format!("thread {}", thread.0),
+            Part::Helper => format!("helper {}", thread.0),
+            Part::Harness => "harness".into(),
+        }
+    }
+
+    fn tell(event: Event) -> Option<(RowKind, String)> {
+        Some(match event {
+            Event::Invoke(call) => (RowKind::Call, call.to_string()),
+            Event::Return(_, Answer::Done) => (RowKind::Return, "returns".into()),
+            Event::Return(_, answer) => (RowKind::Return, format!("returns {answer}")),
+            Event::Connect => (RowKind::Step, "begins to connect".into()),
+            Event::Fault => (RowKind::Step, "the driver fails".into()),
+            Event::Hang => (RowKind::Step, "the connect hangs".into()),
+            Event::Drop(entry) => (RowKind::Step, format!("begins to drop {entry}")),
+            _ => return None,
+        })
+    }
+
+    fn update(board: &mut Board, record: &Record) {
+        let (thread, op) = (record.thread, record.step.op);
+        if thread != ThreadNo::MAIN && (record.operation > 0 || record.is_blocked) {
+            board.block(thread, record.is_blocked, record.is_blocked && matches!(op, Op::Wait(_)));
+        }
+        match (op, new_entry(record)) {
+            (Op::Report(Event::Create(origin)), Some(entry)) => board.create(entry, origin),
+            (Op::Report(Event::Drop(entry)), _) => board.destroy(entry),
+            (Op::Report(Event::Invoke(call)), _) => board.invoke(thread, call),
+            (Op::Report(Event::Return(call, answer)), _) => board.finish(thread, call, answer),
+            _ => {}
+        }
+    }
+
+    fn name_payload(maker: ThreadNo, earlier: &[Record]) -> Option<String> {
+        let own = earlier.iter().filter(|record| record.thread == maker);
+        own.rev().find_map(new_entry).map(|entry| entry.to_string())
+    }
+
+    fn payload_verb(previous: Op) -> &'static str {
+        if matches!(previous, Op::Report(Event::Drop(_))) { "finishes dropping" } else { "uses" }
+    }
+
+    fn describe(&self, object: &str, value: u64) -> Option<String> {
+        (self.describe)(object, value)
+    }
+}

@@ -1,0 +1,103 @@
+//! Makes each job an ordinary named test, for `cargo test` and cargo-nextest.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+use bagcheck_explore::Limits;
+use bagcheck_explore::report::{default_folder, plain};
+use clap::ValueEnum;
+use itertools::Itertools;
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use crate::cli::{self, Workbench};
+use crate::job::{Finished, Job};
+use crate::profile::Profile;
+use crate::report::Cause;
+use crate::suite::Suite;
+
+/// The `main` of a test target that has `harness = false`.
+///
+/// - It runs the default profile, and under `--cfg loom` or `--cfg shuttle` that engine's too.
+/// - The deep profile's tests are named `deep::…`, and are ignored unless asked for.
+/// - If the first argument is `bagcheck`, it is that command for these subjects instead:
+///   `cargo test --test gate -- bagcheck audit`.
+/// - It exits with 2 if there is no check, if two have one name, or if a saved counterexample is
+///   of a subject that no suite has.
+pub fn run_as_tests(suites: &[Suite]) -> ExitCode {
+    if let Err(error) = leaves_nothing_out(suites) {
+        return cli::exit_with(Err(error));
+    }
+    let workbench =
+        Arc::new(Workbench { suites: suites.to_vec(), others: Vec::new(), command: own_command() });
+    if std::env::args_os().nth(1).is_some_and(|first| first == "bagcheck") {
+        return workbench.main(std::env::args_os().skip(1));
+    }
+    let profiles =
+        [(Profile::Loom, cfg!(loom)), (Profile::Shuttle, cfg!(shuttle)), (Profile::Default, true)];
+    let jobs = |profile| suites.iter().flat_map(move |suite| suite.jobs(profile));
+    let trial = |name: String, job: Job, limits: Limits| {
+        let workbench = Arc::clone(&workbench);
+        Trial::test(name, move || test(job, &limits, &workbench))
+    };
+    // Where an engine's profile has a job of the same name, it is at least as deep.
+    let usual =
+        profiles.into_iter().filter(|profile| profile.1).flat_map(|profile| jobs(profile.0));
+    let usual = usual
+        .unique_by(Job::to_string)
+        .map(|job| trial(job.to_string(), job, Limits { workers: 1, ..Limits::default() }));
+    let deep = jobs(Profile::Deep).map(|job| {
+        trial(format!("deep::{job}"), job, Profile::Deep.limits()).with_ignored_flag(true)
+    });
+
+    let arguments = Arguments::from_args();
+    let conclusion = libtest_mimic::run(&arguments, usual.chain(deep).collect());
+    if !arguments.list && !arguments.exact {
+        suites.iter().for_each(|suite| eprint!("{}", cli::skipped(suite)));
+    }
+    conclusion.exit_code()
+}
+
+/// Finds the mistakes that would pass by running less than they seem to.
+fn leaves_nothing_out(suites: &[Suite]) -> anyhow::Result<()> {
+    let jobs = |&profile| suites.iter().flat_map(move |suite| suite.jobs(profile));
+    let profiles =
+        Profile::value_variants().iter().map(|profile| jobs(profile).collect_vec()).collect_vec();
+    ensure!(profiles.iter().any(|jobs| !jobs.is_empty()), "these suites have no checks");
+    if let Some(name) =
+        profiles.iter().flat_map(|jobs| jobs.iter().map(Job::to_string).duplicates()).next()
+    {
+        bail!("two checks are called {}; does each subject have a name of its own?", plain(&name));
+    }
+    for (name, subject) in suites.iter().flat_map(|suite| &suite.passed_over) {
+        let regression = format!("regression_{name}");
+        let mut taken = suites.iter().flat_map(|suite| &suite.regressions);
+        ensure!(
+            taken.any(|taken| taken.0 == regression),
+            "{}.json would not be run: no suite of its subject, `{}`, reads its folder",
+            plain(name),
+            plain(subject)
+        );
+    }
+    Ok(())
+}
+
+fn test(job: Job, limits: &Limits, workbench: &Workbench) -> Result<(), Failed> {
+    let report = job.run(limits)?;
+    if report.verdict.is_green() {
+        return Ok(());
+    }
+    let incomplete = format!("incomplete: {}", report.scope);
+    let causes = Cause::group(&[Finished { job, result: Ok(report) }], limits);
+    Err(causes.first().map_or(incomplete, |cause| workbench.tell(cause, &default_folder())).into())
+}
+
+/// What a user types to run this test target as the command.
+fn own_command() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    let stem = program.file_stem().unwrap_or_default().to_string_lossy();
+    // Cargo names the program after the target, and adds a hash.
+    let target = stem.rsplit_once('-').map_or(&*stem, |(target, _)| target);
+    let package = std::env::var("CARGO_PKG_NAME").map(|name| format!(" -p {}", cli::quote(&name)));
+    format!("cargo test{} --test {} -- bagcheck", package.unwrap_or_default(), cli::quote(target))
+}
