@@ -95,7 +95,7 @@ fn attempt<M: Monitor>(
     };
     Ok(match stop {
         Stop::Failed(violation) => {
-            shortest::improve(stepper, violation.property);
+            shortest::improve(stepper, violation.property)?;
             let confirmed = confirm(stepper, violation);
             if stepper.known.sharing.is_contradicted() {
                 return Err(Fact::Shared);

@@ -10,6 +10,8 @@ use bagcheck_sync::engine::ThreadNo;
 use foldhash::fast::FixedState;
 
 use crate::choice::Move;
+use crate::facts::Fact;
+use crate::halt::Halt;
 use crate::monitor::Monitor;
 use crate::progress::Progress;
 use crate::state::State;
@@ -31,13 +33,21 @@ struct Reached<M> {
     state: Option<State<M>>,
 }
 
-/// Replaces the stepper's path, which breaks `property`, with a better one if it can.
-pub(crate) fn improve<M: Monitor>(stepper: &mut Stepper<M>, property: M::Property) {
+/// Replaces the stepper's path, which breaks `property`, with a better one if it can. The
+/// failure may have come early, so this may be the first to meet a fact that starts the search again.
+pub(crate) fn improve<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    property: M::Property,
+) -> Result<(), Fact> {
     if stepper.world.task.limits.tuning.shorten {
         let (path, executions) = (stepper.path.clone(), stepper.found.executions);
-        stepper.path = search(stepper, property).ok().flatten().unwrap_or(path);
+        stepper.path = match search(stepper, property) {
+            Err(Halt::Learnt(fact)) => return Err(fact),
+            better => better.ok().flatten().unwrap_or(path),
+        };
         stepper.found.executions = executions;
     }
+    Ok(())
 }
 
 fn search<M: Monitor>(
