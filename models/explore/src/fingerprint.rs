@@ -17,14 +17,29 @@ use symmetry::Renumbering;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(pub(crate) u64, pub(crate) u64);
 
+/// How many of a state's spent signals are looked at by [`Fingerprinter::more_able`].
+const MOST_SPENT: usize = 4;
+
+impl Fingerprint {
+    /// Adds or takes out the fact that this signal is spent.
+    fn toggle(self, signal: Name) -> Self {
+        let hash = xxh3_128(&signal.0.to_le_bytes());
+        Self(self.0 ^ hash as u64, self.1 ^ (hash >> 64) as u64)
+    }
+}
+
 /// Owns a buffer, so that taking a fingerprint allocates nothing.
 #[derive(Default)]
-pub(crate) struct Fingerprinter(Vec<[u8; 8]>);
+pub(crate) struct Fingerprinter {
+    words: Vec<[u8; 8]>,
+    /// The spent signals of the last state.
+    spent: Vec<Name>,
+}
 
 impl Fingerprinter {
     #[inline]
     fn write<const N: usize>(&mut self, words: [u64; N]) {
-        self.0.extend_from_slice(&words.map(u64::to_le_bytes));
+        self.words.extend_from_slice(&words.map(u64::to_le_bytes));
     }
 
     pub(crate) fn of<M: Monitor>(&mut self, state: &State<M>, symmetry: bool) -> Fingerprint {
@@ -44,6 +59,7 @@ impl Fingerprinter {
             events: _,
             met: _,
         } = core;
+        self.spent.clear();
         let mut keys = [0; MAX_THREADS];
         for thread in spawned.iter() {
             let Thread { tokens, asleep, joined, history, node: _, met: _ } =
@@ -53,17 +69,17 @@ impl Fingerprinter {
                 | u64::from(asleep) << 1
                 | u64::from(active.contains(thread));
             let [first, second] = monitor.thread_digest(thread);
-            self.0.clear();
+            self.words.clear();
             self.write([history, flags, first, second]);
             if *is_weak {
-                weak.digest_thread(thread, &mut |word| self.0.push(word.to_le_bytes()));
+                weak.digest_thread(thread, &mut |word| self.words.push(word.to_le_bytes()));
             }
-            keys[thread.index()] = xxh3_64(self.0.as_flattened());
+            keys[thread.index()] = xxh3_64(self.words.as_flattened());
         }
         let new = Renumbering::sorting(state, &keys, symmetry);
 
-        self.0.clear();
-        self.0.extend(monitor.digest().into_iter().map(u64::to_le_bytes));
+        self.words.clear();
+        self.words.extend(monitor.digest().into_iter().map(u64::to_le_bytes));
         let Turns { last, could_go_on, preemptions, focus, without_news, lone_yields: _ } = *turns;
         let last = if could_go_on || focus != Focus::On { last.0 as u8 } else { 0 };
         let (panics, [low, high]) = (
@@ -83,8 +99,16 @@ impl Fingerprinter {
         }
         let rename =
             |name: Name, refs: Refs| (name.rename(|maker| new.thread(maker)), new.refs(refs));
-        for &Object { name, kind, latest, locked, open } in objects {
-            let open = new.set(open.readers) << 17 | new.set(open.writers) << 1 | u64::from(locked);
+        for &Object { name, kind, latest, locked, is_spent, open } in objects {
+            if is_spent {
+                self.spent.push(name);
+            }
+            let open = match *is_weak {
+                true => u64::from(locked),
+                false => {
+                    new.set(open.readers) << 17 | new.set(open.writers) << 1 | u64::from(locked)
+                }
+            };
             // The snapshot has what a lock or a cell holds.
             if open != 0 || snapshot.is_none() || matches!(kind, Kind::Word(_)) {
                 let (name, refs) = rename(name, latest.value.refs);
@@ -92,9 +116,23 @@ impl Fingerprinter {
             }
         }
         if *is_weak {
-            weak.digest(rename, &mut |word| self.0.push(word.to_le_bytes()));
+            weak.digest(rename, &mut |word| self.words.push(word.to_le_bytes()));
         }
-        let hash = xxh3_128(self.0.as_flattened());
-        Fingerprint(hash as u64, (hash >> 64) as u64)
+        let hash = xxh3_128(self.words.as_flattened());
+        self.spent
+            .iter()
+            .copied()
+            .fold(Fingerprint(hash as u64, (hash >> 64) as u64), Fingerprint::toggle)
+    }
+
+    /// The states that differ from the last one, `of_it`, only in having a spurious wake-up still to
+    /// come. Each can do all that it can, so it need not be searched once one of them is.
+    #[inline]
+    pub(crate) fn more_able(&self, of_it: Fingerprint) -> impl Iterator<Item = Fingerprint> {
+        let spent = &self.spent[..self.spent.len().min(MOST_SPENT)];
+        (1..1 << spent.len()).map(move |subset: usize| {
+            let unspent = spent.iter().enumerate().filter(|(at, _)| subset >> at & 1 == 1);
+            unspent.fold(of_it, |fingerprint, (_, &signal)| fingerprint.toggle(signal))
+        })
     }
 }

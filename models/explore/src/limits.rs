@@ -44,6 +44,8 @@ pub enum Reduction {
     Contents,
     /// In a plain closure, using something that no other thread uses meanwhile is no step.
     Sharing,
+    /// In a loom test, a state is skipped if its twin with more spurious polls to come has been seen.
+    Subsumption,
 }
 
 named!(Reduction {
@@ -57,6 +59,7 @@ named!(Reduction {
     WeakestRead: "weakest-read",
     Contents: "contents",
     Sharing: "sharing",
+    Subsumption: "subsumption",
 });
 
 /// How `explore` searches.

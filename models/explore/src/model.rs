@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::bridge::{self, Dialect, Setting, Stage};
+use crate::bridge::{self, Dialect, RunId, Setting, Stage};
 use crate::monitor::{Monitor, NoContract};
 use crate::op::Focus;
 use crate::request::Body;
@@ -52,8 +52,14 @@ impl<M: Monitor> Model<M> {
 
     /// The code of a new run's first thread.
     pub(crate) fn main_thread(&self, setting: Setting) -> Body {
-        let main = Arc::clone(&self.main);
-        bridge::main_thread(setting, move || main(Stage::default()))
+        let (main, id) = (Arc::clone(&self.main), setting.id);
+        bridge::main_thread(setting, move || {
+            main(Stage::default());
+            // Its count is on a page that snapshots would then have to cover.
+            if id == RunId::ROLLED_BACK {
+                std::mem::forget(main);
+            }
+        })
     }
 }
 

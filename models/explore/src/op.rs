@@ -56,11 +56,13 @@ pub enum Op<E> {
         initial: Value,
         making: Making,
     },
-    /// `built_in` says that the ordering is the sync layer's, not the user's.
+    /// `built_in` says that the ordering is the sync layer's, not the user's. `is_plain` says that
+    /// it only carries out the `Read` or `Write` of the word that came before it.
     Atomic {
         object: Name,
         op: AtomicOp,
         built_in: bool,
+        is_plain: bool,
     },
     Fence(Fence),
     Lock(Name),
@@ -71,10 +73,10 @@ pub enum Op<E> {
     },
     /// Sets a [`Signal`](crate::Signal), which is made as a `Kind::Mutex`.
     Post(Name),
-    /// Waits for it to be set, and clears it. A wait that ends for no reason is seen as failed.
+    /// Waits for it to be set, and clears it. One wait for each signal may end for no reason, and
+    /// is seen as failed.
     Take {
         object: Name,
-        spurious: bool,
     },
     /// A plain read, of a cell or of an atomic word.
     Read(Name),
@@ -211,8 +213,8 @@ impl<E> Op<E> {
         same! {
             Start Exit Spawn Panic Now Spin Pause BeginRace Rest;
             Join Fence Lock TryLock Post Read Wait Choose Pick Focus;
-            Create { object kind initial making } Atomic { object op built_in }
-            Unlock { object contents } Take { object spurious } Describe { object contents }
+            Create { object kind initial making } Atomic { object op built_in is_plain }
+            Unlock { object contents } Take { object } Describe { object contents }
             Write { object contents } Ring { thread bell }
         }
     }

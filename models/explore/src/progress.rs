@@ -10,12 +10,16 @@ use bagcheck_sync::engine::ThreadNo;
 use foldhash::fast::FixedState;
 
 use crate::choice::Move;
+use crate::facts::Fact;
 use crate::fingerprint::Fingerprint;
+use crate::halt::Halt;
+use crate::limits::Shortfall;
 use crate::monitor::Monitor;
+use crate::sets::ThreadSet;
 use crate::state::State;
 use crate::step::Halting;
 use crate::stepper::Stepper;
-use crate::verdict::Failure;
+use crate::verdict::{Failure, Stop};
 use crate::words::Who;
 
 type Set<T> = HashSet<T, FixedState>;
@@ -81,6 +85,42 @@ impl Progress {
         }
         Ok(false)
     }
+}
+
+/// `thread` has yielded a few times running. Asks for fair yields if, left alone, it could go on
+/// doing so and never be where it was.
+pub(crate) fn probe_yields<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    start: &State<M>,
+    thread: ThreadNo,
+) -> Halting<(), M> {
+    /// loom gives up on a run of this many steps.
+    const FOR_EVER: u16 = 1000;
+    let (start_length, mut seen) = (stepper.path.len(), Set::default());
+    let mut stack = vec![(start.clone(), start_length, None)];
+    while let Some((state, length, chosen)) = stack.pop() {
+        stepper.world.tick(0)?;
+        stepper.path.truncate(length);
+        stepper.path.extend::<Option<Move>>(chosen);
+        if state.core.turns.lone_yields == FOR_EVER {
+            return Err(Fact::YieldsCount.into());
+        }
+        if stepper.movers(&state).ready.contains(thread) && seen.insert(stepper.fingerprint(&state))
+        {
+            let length = stepper.path.len();
+            stepper.successors(&state, ThreadSet::of(thread), |stepper, _, next| match next {
+                // A loop that writes fills weak memory up first.
+                Err(Halt::Stop(stop))
+                    if matches!(*stop, Stop::Incomplete(Shortfall::Events(_))) =>
+                {
+                    Err(Fact::YieldsCount.into())
+                }
+                next => next.map(|next| stack.push((next, length, Some(stepper.path[length])))),
+            })?;
+        }
+    }
+    stepper.path.truncate(start_length);
+    Ok(())
 }
 
 fn finishes_alone<M: Monitor>(

@@ -6,25 +6,23 @@
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, MutexGuard};
 
 use crate::bridge;
 use crate::choice::Move;
 use crate::facts::Fact;
 use crate::fingerprint::Fingerprint;
-use crate::halt::Halt;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
-use crate::progress::Progress;
+use crate::progress::{self, Progress};
 use crate::sets::ThreadSet;
 use crate::state::State;
 use crate::step::Halting;
 use crate::stepper::{Halted, Knowledge, Movers, Stepper};
-use crate::verdict::Stop;
 
 const DEEPEST: usize = 20_000;
-/// A thread that yields in this many steps in a row, and is never where it was, counts its turns.
-const MOST_LONE_YIELDS: u16 = 200;
+/// A thread that yields in this many steps in a row, and is never where it was, may count its turns.
+const SUSPECT_YIELDS: u16 = 4;
 /// A table grows by copying itself, so even one worker has several. Each is a power of two.
 const SHARDS: usize = 1024;
 const LONE_SHARDS: usize = 16;
@@ -51,10 +49,12 @@ impl Hasher for AsItIs {
     }
 }
 
+type Seen = std::collections::HashSet<Fingerprint, BuildHasherDefault<AsItIs>>;
+
 /// Each has its own lines of the cache.
 #[derive(Default)]
 #[repr(align(128))]
-struct Shard(Mutex<std::collections::HashSet<Fingerprint, BuildHasherDefault<AsItIs>>>);
+struct Shard(Mutex<Seen>);
 
 /// The threads that are still to be tried at the end of a path.
 struct Job {
@@ -78,10 +78,19 @@ struct Shared<M: Monitor> {
 }
 
 impl<M: Monitor> Shared<M> {
+    #[inline]
+    fn shard(&self, fingerprint: Fingerprint) -> MutexGuard<'_, Seen> {
+        self.seen[fingerprint.0 as usize & (self.seen.len() - 1)].0.lock().unwrap()
+    }
+
+    fn has(&self, fingerprint: Fingerprint) -> bool {
+        self.shard(fingerprint).contains(&fingerprint)
+    }
+
     /// Returns whether the state is new.
     #[inline]
     fn insert(&self, fingerprint: Fingerprint) -> bool {
-        let mut shard = self.seen[fingerprint.0 as usize & (self.seen.len() - 1)].0.lock().unwrap();
+        let mut shard = self.shard(fingerprint);
         let capacity = shard.capacity();
         let is_new = shard.insert(fingerprint);
         if shard.capacity() > capacity {
@@ -114,6 +123,8 @@ struct Frame<M> {
     /// The next move of the thread that is being tried.
     next: Option<Move>,
     untried: ThreadSet,
+    /// Those to try first. Spurious wake-ups come last, when most of what they lead to is covered.
+    sooner: ThreadSet,
 }
 
 struct Worker<'a, 'w, M: Monitor> {
@@ -125,6 +136,7 @@ struct Worker<'a, 'w, M: Monitor> {
     /// Under contents, half the fingerprint of each state on the path.
     on_path: Vec<u64>,
     caches: bool,
+    subsumes: bool,
     reported: (u64, usize),
     /// How many states there were when `sharing` was first seen to be contradicted.
     contradicted_at: Option<u64>,
@@ -171,9 +183,19 @@ pub(crate) fn search<M: Monitor>(stepper: &mut Stepper<M>) -> Result<(), Halted<
 
 fn work<M: Monitor>(stepper: &mut Stepper<M>, shared: &Shared<M>) {
     let caches = stepper.world.task.limits.tuning.uses(Reduction::Cache);
+    let subsumes = stepper.world.task.limits.tuning.uses(Reduction::Subsumption);
     let (progress, stack, on_path, reported, contradicted_at) = Default::default();
-    let mut worker =
-        Worker { stepper, shared, progress, stack, on_path, caches, reported, contradicted_at };
+    let mut worker = Worker {
+        stepper,
+        shared,
+        progress,
+        stack,
+        on_path,
+        caches,
+        subsumes,
+        reported,
+        contradicted_at,
+    };
     while let Some(job) = shared.take_job() {
         if let Err(halt) = worker.run(job) {
             shared.board.lock().unwrap().halted.get_or_insert(worker.stepper.halted(halt));
@@ -189,7 +211,12 @@ impl<M: Monitor> Worker<'_, '_, M> {
             self.stepper.world.task.model.closure.is_some_and(|rules| rules.fair_yields)
                 && !self.stepper.world.facts.yields_count;
         self.stepper.path = job.path;
-        let first = Frame { state: self.stepper.reach()?, next: None, untried: job.threads };
+        let first = Frame {
+            state: self.stepper.reach()?,
+            next: None,
+            untried: job.threads,
+            sooner: ThreadSet::EMPTY,
+        };
         self.stack.splice(..self.stack.len().min(1), [first]);
         let (mut depth, mut steps) = (0, 0);
         loop {
@@ -197,7 +224,11 @@ impl<M: Monitor> Worker<'_, '_, M> {
                 self.stack.push(Frame::default());
             }
             let [frame, child] = &mut self.stack[depth..=depth + 1] else { unreachable!() };
-            let next_thread = || frame.untried.pop_first().map(Move::first);
+            let next_thread = || {
+                let thread = (frame.untried & frame.sooner).first().or(frame.untried.first())?;
+                frame.untried.remove(thread);
+                Some(Move::first(thread))
+            };
             let Some(chosen) = frame.next.take().or_else(next_thread) else {
                 let Some(shallower) = depth.checked_sub(1) else { return Ok(()) };
                 depth = shallower;
@@ -205,30 +236,30 @@ impl<M: Monitor> Worker<'_, '_, M> {
                 continue;
             };
             self.stepper.path.truncate(base + depth);
-            let lone_yields = if may_be_fair { frame.state.core.turns.lone_yields } else { 0 };
             let mut has_looped;
             (frame.next, has_looped) =
-                match self.stepper.advance(&frame.state, &mut child.state, chosen) {
-                    _ if lone_yields > MOST_LONE_YIELDS => return Err(Fact::YieldsCount.into()),
-                    // A loop that writes fills weak memory up first.
-                    Err(Halt::Stop(stop))
-                        if lone_yields > 8
-                            && matches!(*stop, Stop::Incomplete(Shortfall::Events(_))) =>
-                    {
-                        return Err(Fact::YieldsCount.into());
-                    }
-                    advanced => advanced?,
-                };
+                self.stepper.advance(&frame.state, &mut child.state, chosen)?;
             let fingerprint = self.stepper.fingerprint(&child.state);
-            let is_new = !self.caches || self.shared.insert(fingerprint);
+            let is_covered = self.subsumes
+                && self
+                    .stepper
+                    .fingerprinter
+                    .more_able(fingerprint)
+                    .any(|other| self.shared.has(other));
+            let is_new = !is_covered && (!self.caches || self.shared.insert(fingerprint));
             has_looped |= !is_new && self.on_path.contains(&fingerprint.0);
             if has_looped {
                 self.progress.check(self.stepper, &child.state, chosen.thread)?;
             }
             if is_new {
                 self.stepper.found.states += 1;
+                let yields = [&frame.state, &child.state].map(|state| state.core.turns.lone_yields);
+                if may_be_fair && yields == [SUSPECT_YIELDS - 1, SUSPECT_YIELDS] {
+                    progress::probe_yields(self.stepper, &child.state, chosen.thread)?;
+                }
                 let Movers { able, ready } = self.stepper.movers(&child.state);
                 (child.next, child.untried) = (None, able);
+                child.sooner = if by_contents { ready } else { able };
                 if ready.is_empty() {
                     self.stepper.conclude(&child.state)?;
                 }

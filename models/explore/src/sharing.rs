@@ -33,6 +33,16 @@ pub(crate) enum Use {
     PlainRead,
     PlainWrite,
     TryLock,
+    /// A lock is taken, and another asked for before anything else that matters.
+    LockAndAskForMore,
+}
+
+impl Use {
+    /// Where its threads are in a [`Uses`]. No object is both a count and a lock.
+    #[inline]
+    const fn shift(self) -> u32 {
+        16 * if matches!(self, Self::LockAndAskForMore) { Self::Retain } else { self } as u32
+    }
 }
 
 /// A set of uses. Each has room for a [`ThreadSet`].
@@ -44,11 +54,12 @@ impl Uses {
     /// Those that can see or follow an atomic word's older values.
     pub(crate) const INSPECTING: Self = Self::of(&[Use::Load, Use::Update]);
     pub(crate) const TRYING: Self = Self::of(&[Use::TryLock]);
+    pub(crate) const NESTING: Self = Self::of(&[Use::LockAndAskForMore]);
 
     const fn of(uses: &[Use]) -> Self {
         match uses {
             [] => Self(0),
-            [first, rest @ ..] => Self(1 << (16 * *first as u32) | Self::of(rest).0),
+            [first, rest @ ..] => Self(1 << first.shift() | Self::of(rest).0),
         }
     }
 
@@ -68,7 +79,7 @@ impl Use {
             // Whoever holds a reference keeps every other release from being the last.
             Retain | ReleaseLast => Uses::INSPECTING,
             Release => const { Uses::of(&[Load, Update, ReleaseLast]) },
-            Update | TryLock => Uses::ALL,
+            Update | TryLock | LockAndAskForMore => Uses::ALL,
             PlainRead | PlainWrite => self.races_with(),
         }
     }
@@ -129,7 +140,7 @@ impl Sharing {
     #[inline]
     pub(crate) fn note(&mut self, me: ThreadNo, rivals: ThreadSet, object: Name, how: Use) {
         let Some(objects) = self.objects.as_mut().filter(|_| !rivals.is_empty()) else { return };
-        let (usage, this) = (objects.entry(object).or_default(), 1 << (16 * how as u32 + me.0));
+        let (usage, this) = (objects.entry(object).or_default(), 1 << (how.shift() + me.0));
         for rival in rivals.iter() {
             usage.noted[rival.index()] |= this;
             self.is_contradicted |= usage.assumed_absent[rival.index()] & this != 0;

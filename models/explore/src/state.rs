@@ -37,6 +37,8 @@ pub(crate) struct Object {
     pub(crate) latest: Latest,
     /// Whether a lock is held, or a signal is set.
     pub(crate) locked: bool,
+    /// Whether a signal has had its one spurious wake-up.
+    pub(crate) is_spent: bool,
     pub(crate) open: OpenAccesses,
 }
 
@@ -209,7 +211,7 @@ impl<M: Monitor> State<M> {
             Op::Join(other) => ready_if(!self.core.active.contains(other)),
             Op::Lock(lock) => ready_if(!is_locked(lock)),
             Op::Take { object, .. } if is_locked(object) => Readiness::Ready,
-            Op::Take { spurious: true, .. } => Readiness::Might,
+            Op::Take { object } if self.may_be_spurious(object) => Readiness::Might,
             Op::Take { .. } => Readiness::Blocked,
             Op::Spin if self.core.turns.without_news.contains(thread) => Readiness::Yielded,
             Op::Wait(wait) if self.is_rung(thread, wait) => Readiness::Ready,
@@ -222,6 +224,10 @@ impl<M: Monitor> State<M> {
             },
             _ => Readiness::Ready,
         }
+    }
+
+    pub(crate) fn may_be_spurious(&self, signal: Name) -> bool {
+        self.find(signal).is_some_and(|at| !self.objects[at].is_spent)
     }
 
     #[inline]

@@ -87,16 +87,20 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     pub(crate) fn step(&mut self) -> Halting<bool, M> {
         (self.chosen.made, self.chosen.is_stale) = (0, false);
-        let (mut is_ending, mut has_locked, mut has_yielded, mut folded) =
-            (false, false, false, false);
+        let (mut is_ending, mut has_yielded, mut folded, mut locked) = (false, false, false, None);
         let mut step = self.pending();
         let mut commutes = self.commutes(&step.op);
         for _ in 0..MOST_OPERATIONS {
             has_yielded |= matches!(step.op, Op::Spin);
             folded |= self.operate(&step)?;
             is_ending |= matches!(commutes, Commutes::Never | Commutes::Earlier);
-            has_locked |= commutes != Commutes::Always && matches!(step.op, Op::Lock(_));
+            if let (Op::Lock(lock), Commutes::Later) = (step.op, commutes) {
+                locked = Some(lock);
+            }
             step = self.pending();
+            if let (Op::Lock(_), Some(outer), false) = (step.op, locked, is_ending) {
+                self.note_use(outer, Use::LockAndAskForMore);
+            }
             if self.chosen.is_full()
                 || self.state.readiness(self.me(), &step.op) != Readiness::Ready
             {
@@ -104,10 +108,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             }
             commutes = self.commutes(&step.op);
             let goes_on = match (commutes, &step.op) {
+                // One turn of a loop is enough to see whether it leads anywhere.
+                (_, Op::Spin) if has_yielded && self.world.is_closure => false,
                 (Commutes::Always | Commutes::Earlier, _) => true,
                 _ if is_ending => false,
-                // Stopping between two locks is how deadlocks are found.
-                (_, Op::Lock(_)) => !has_locked,
+                // Stopping between two locks is how deadlocks are found. But a deadlock of threads that
+                // have each only just taken their first needs each second lock to be somebody's first.
+                (_, &Op::Lock(inner)) => locked.is_none() || self.is_spared(inner, Uses::NESTING),
                 (_, Op::Wait(_) | Op::Spin) => false,
                 _ => true,
             };
@@ -152,7 +159,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     fn count_turn(&mut self, next: &Op<M::Event>, has_yielded: bool) {
         let me = self.me();
         // loom yields after a spurious wake-up, so a wait that may have one gives way too.
-        let gives_way = matches!(next, Op::Spin | Op::Take { spurious: true, .. })
+        let gives_way = matches!(next, Op::Spin)
+            || matches!(*next, Op::Take { object } if self.state.may_be_spurious(object))
             || self.state.readiness(me, next) != Readiness::Ready;
         let (bound, turns) = (self.world.preemptions, &mut self.state.core.turns);
         if turns.last != me {
@@ -173,6 +181,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     #[inline]
+    fn note_use(&mut self, object: Name, how: Use) {
+        let (me, state) = (self.me(), &*self.state);
+        let rivals = state.core.spawned - state.thread(me).joined - ThreadSet::of(me);
+        self.sharing.note(me, rivals, object, how);
+    }
+
+    #[inline]
     fn is_alone(&self) -> bool {
         self.sharing.is_on() && self.state.core.active == ThreadSet::of(self.me())
     }
@@ -181,6 +196,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     fn usage(&self, op: &Op<M::Event>) -> Option<(Name, Use)> {
         Some(match *op {
+            Op::Atomic { is_plain: true, .. } if self.state.core.is_weak => return None,
             Op::Atomic { object, op, .. } => match op.action {
                 Action::Load | Action::LoadOnce => (object, Use::Load),
                 Action::Tally(u64::MAX) => {
@@ -245,6 +261,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Spin if counts_turns || world.facts.yields_count => Commutes::Later,
             // A join is only taken once its thread has ended, which nothing undoes.
             Op::Spin | Op::Join(_) => Commutes::Always,
+            // Any access that could tell when it happens is a data race, whenever it happens.
+            Op::Atomic { is_plain: true, .. } if state.core.is_weak => Commutes::Always,
             Op::Atomic { object, op, .. } => match op.action {
                 Action::Load | Action::LoadOnce if is_constant(object) => Commutes::Always,
                 Action::LoadOnce if state.is_set_for_good(me, object) => Commutes::Always,

@@ -72,7 +72,7 @@ pub(crate) struct Stepper<'a, M: Monitor> {
     /// The moves that lead to the state in hand.
     pub(crate) path: Vec<Move>,
     pub(crate) found: Tally<M>,
-    fingerprinter: Fingerprinter,
+    pub(crate) fingerprinter: Fingerprinter,
     trusts_memo: bool,
 }
 

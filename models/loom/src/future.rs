@@ -1,7 +1,8 @@
 //! Runs futures in a model.
 
+use std::hint::black_box;
 use std::panic::Location;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
@@ -30,15 +31,38 @@ impl Wake for Task {
 /// Runs a future on this thread. As in loom, it may be polled once for no reason.
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    let (mut future, receipt) = (pin!(future), Receipt::new(Debt::Arc, Location::caller()));
+    let site = Location::caller();
+    let (mut future, receipt) = (pin!(future), Receipt::new(Debt::Arc, site));
     let task = Arc::new(Task { notify: Notify::new(), _must_be_dropped: receipt });
     let waker = Waker::from(Arc::clone(&task));
     loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+        let mut output = None;
+        on_clean_stack(&mut || output = poll(future.as_mut(), &waker));
+        if let Some(output) = output {
             return output;
         }
-        task.notify.wait();
+        on_clean_stack(&mut || task.notify.wait_at(site));
     }
+}
+
+fn poll<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Option<F::Output> {
+    match future.poll(&mut Context::from_waker(waker)) {
+        Poll::Ready(output) => Some(output),
+        Poll::Pending => None,
+    }
+}
+
+/// Calls `f` in frames of its own, where nothing is left of the last call. States are told apart by
+/// the bytes of their stacks, so a task then sleeps in the same state however its poll went.
+#[inline(always)]
+fn on_clean_stack(f: &mut dyn FnMut()) {
+    #[inline(never)]
+    fn wipe() {
+        black_box(&mut [0u64; 128]);
+    }
+
+    wipe();
+    black_box(f)();
 }
 
 /// A place for the waker of one task, which any thread may wake.

@@ -163,7 +163,7 @@ impl<T: Atom> Atomic<T> {
     pub fn with_mut<R>(&mut self, f: impl FnOnce(&mut T) -> R) -> R {
         let mut value = self.plain_read(true);
         let result = f(&mut value);
-        self.store(value, Ordering::Relaxed);
+        self.plainly(Action::Store(value.encode()));
         result
     }
 
@@ -183,7 +183,13 @@ impl<T: Atom> Atomic<T> {
     #[track_caller]
     fn plain_read(&self, may_write: bool) -> T {
         self.word().access(may_write, Location::caller());
-        self.load(Ordering::Relaxed)
+        T::decode(self.plainly(Action::Load))
+    }
+
+    #[track_caller]
+    fn plainly(&self, action: Action) -> Value {
+        let op = AtomicOp { action, ordering: Ordering::Relaxed };
+        self.word().apply_plainly(op, Location::caller()).unwrap_or_else(|read| read)
     }
 
     fn word(&self) -> &dyn Word {

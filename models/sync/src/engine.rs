@@ -99,6 +99,10 @@ pub trait Word: Send + Sync {
     fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value>;
     /// Notes a non-atomic access, which must be ordered against every access that it conflicts with.
     fn access(&self, _writes: bool, _site: Site) {}
+    /// Carries out the load or the store of an access that has just been noted.
+    fn apply_plainly(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
+        self.apply(op, site)
+    }
     /// Tells this word from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::rc::Rc;
 
-use bagcheck_sync::engine::{Birth, Kind, Value};
+use bagcheck_sync::engine::{Birth, Kind, Site, Value};
 
 use super::objects::Handle;
 use super::strand::{ask, dialect, send, strand};
@@ -86,10 +86,10 @@ impl Signal {
         self.0.ask(Op::Post(self.0.object), Location::caller());
     }
 
-    /// Waits until it is set, clears it and returns true. If `spurious`, it may return false first.
-    #[track_caller]
-    pub fn take(&self, spurious: bool) -> bool {
-        !self.0.ask(Op::Take { object: self.0.object, spurious }, Location::caller()).failed
+    /// Waits until it is set, clears it and returns true. Once in the signal's life, it may
+    /// return false for no reason.
+    pub fn take(&self, site: Site) -> bool {
+        !self.0.ask(Op::Take { object: self.0.object }, site).failed
     }
 }
 

@@ -96,11 +96,17 @@ impl Word for Handle {
             *weak = strand().may_be_spurious();
             wanted = Some(*expected);
         }
-        let seen = self.ask(Op::Atomic { object: self.object, op, built_in: self.built_in }, site);
+        let (object, built_in) = (self.object, self.built_in);
+        let seen = self.ask(Op::Atomic { object, op, built_in, is_plain: false }, site);
         if seen.failed && wanted == Some(seen.value) {
             strand().note_spurious();
         }
         if seen.failed { Err(seen.value) } else { Ok(seen.value) }
+    }
+
+    fn apply_plainly(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
+        let (object, is_plain) = (self.object, dialect().is_some());
+        Ok(self.ask(Op::Atomic { object, op, built_in: true, is_plain }, site).value)
     }
 
     fn access(&self, writes: bool, site: Site) {

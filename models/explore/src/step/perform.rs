@@ -35,8 +35,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         }
         let usage = if self.world.is_closure { self.usage(op) } else { None };
         if let Some((object, how)) = usage {
-            let rivals = self.state.core.spawned - self.state.thread(me).joined - ThreadSet::of(me);
-            self.sharing.note(me, rivals, object, how);
+            self.note_use(object, how);
         }
         match *op {
             Op::Start | Op::Exit | Op::Pause | Op::Panic => {}
@@ -51,8 +50,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 let reply = core.monitor.observe(rules, me, event, self.evidence)?;
                 return Ok(u64::from(reply.0).into());
             }
-            Op::Atomic { object, op, .. } => {
-                return self.atomic(object, op, usage.map(|usage| usage.1));
+            Op::Atomic { object, op, is_plain, .. } => {
+                return self.atomic(object, op, usage.map(|usage| usage.1), is_plain);
             }
             Op::Fence(fence) if is_weak => self.state.weak.fence(me, fence),
             Op::Fence(_) => {}
@@ -209,10 +208,16 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
 
     /// `how` is given if the word can have plain accesses too.
     #[inline]
-    fn atomic(&mut self, object: Name, op: AtomicOp, how: Option<Use>) -> Halting<Seen, M> {
+    fn atomic(
+        &mut self,
+        object: Name,
+        op: AtomicOp,
+        how: Option<Use>,
+        is_plain: bool,
+    ) -> Halting<Seen, M> {
         let found = self.state.find(object);
         if let Some(at) = found.filter(|_| self.state.core.is_weak) {
-            return self.weak_atomic(at, op, how);
+            return self.weak_atomic(at, op, how, is_plain);
         }
         let old = match found {
             Some(at) => self.state.objects[at].latest.value,
@@ -229,7 +234,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     #[inline]
-    fn weak_atomic(&mut self, at: usize, op: AtomicOp, how: Option<Use>) -> Halting<Seen, M> {
+    fn weak_atomic(
+        &mut self,
+        at: usize,
+        op: AtomicOp,
+        how: Option<Use>,
+        is_plain: bool,
+    ) -> Halting<Seen, M> {
         let Object { name: object, latest: before, .. } = self.state.objects[at];
         let writes = how.is_some_and(|how| how != Use::Load);
         let sort = if writes { Sort::Stored } else { Sort::Loaded };
@@ -243,7 +254,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         how.into_iter().for_each(|how| self.leave_access(object, sort, how));
         let audience = match writes && self.is_spared(object, Uses::INSPECTING) {
             true if self.is_spared(object, Uses::ALL) => Audience::Nobody,
-            true => Audience::Counters,
+            true => Audience::UpToDate,
+            false if is_plain => Audience::UpToDate,
             false => Audience::Anybody,
         };
         let access = Access {
@@ -335,6 +347,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     fn take(&mut self, object: Name) -> Halting<Seen, M> {
         let at = self.writable(object)?;
         let was_set = std::mem::take(&mut self.state.objects[at].locked);
+        self.state.objects[at].is_spent |= !was_set;
         if was_set && self.state.core.is_weak {
             self.state.weak.acquire(self.chosen.thread, object);
         }
@@ -399,7 +412,14 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             _ => 0,
         };
         let latest = Latest { value, operation };
-        self.state.insert(Object { name, kind, latest, locked: false, open: Default::default() });
+        self.state.insert(Object {
+            name,
+            kind,
+            latest,
+            locked: false,
+            is_spent: false,
+            open: Default::default(),
+        });
         if self.state.core.is_weak && making == Making::Write {
             self.leave_access(name, Sort::Change, Use::PlainWrite);
         }

@@ -27,8 +27,8 @@ pub(crate) struct Latest {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Audience {
     Anybody,
-    /// Only those who count references in it, and so always meet its latest value.
-    Counters,
+    /// Only those who always meet its latest value, as those who count references in it do.
+    UpToDate,
     Nobody,
 }
 

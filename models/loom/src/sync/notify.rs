@@ -1,16 +1,16 @@
 //! A flag that one thread waits for.
 
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bagcheck_explore::Signal;
+use bagcheck_sync::engine::{self, Site};
 
 /// Parks and unparks one thread. As in loom, one wait in its life may end for no reason.
 pub struct Notify {
     signal: Signal,
     is_awaited: AtomicBool,
-    has_been_spurious: AtomicBool,
 }
 
 impl UnwindSafe for Notify {}
@@ -20,7 +20,7 @@ impl Notify {
     /// One that has not been notified.
     #[track_caller]
     pub fn new() -> Self {
-        Self { signal: Signal::new(), is_awaited: false.into(), has_been_spurious: false.into() }
+        Self { signal: Signal::new(), is_awaited: false.into() }
     }
 
     /// Ends the current wait, or the next.
@@ -32,10 +32,13 @@ impl Notify {
     /// Waits for a notification.
     #[track_caller]
     pub fn wait(&self) {
+        self.wait_at(Location::caller());
+    }
+
+    pub(crate) fn wait_at(&self, site: Site) {
         assert!(!self.is_awaited.swap(true, Relaxed), "only a single thread may wait on `Notify`");
-        if !self.signal.take(!self.has_been_spurious.load(Relaxed)) {
-            self.has_been_spurious.store(true, Relaxed);
-            bagcheck_sync::thread::yield_now();
+        if !self.signal.take(site) {
+            engine::current().spin(site);
         }
         self.is_awaited.store(false, Relaxed);
     }

@@ -169,6 +169,18 @@ impl Arena {
         number
     }
 
+    /// Takes each outside page out of the snapshots, until it is next written.
+    pub(super) fn protect_outside_again(&self) {
+        for region in &self.regions[MAX_THREADS..self.region_count.get()] {
+            let Region { start, to_shadow, .. } = region.get();
+            if to_shadow != TO_SHADOW && start != 0 {
+                region.set(Region { start: 0, end: 0, to_shadow });
+                // SAFETY: a write to it is caught, as the first was.
+                unsafe { libc::mprotect(start as _, PAGE, libc::PROT_READ) };
+            }
+        }
+    }
+
     /// Makes a region of the model's cover these addresses too.
     #[inline]
     pub(super) fn stretch(&self, region: usize, start: usize, end: usize) {

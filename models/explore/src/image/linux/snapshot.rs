@@ -4,6 +4,7 @@
 //! A snapshot's hash is the XOR, over those lines and its ancestors', of the hashes of a line's
 //! address with its bytes before and after. So it depends only on what is in memory at the end.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bagcheck_sync::engine::ThreadNo;
@@ -12,10 +13,16 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 use super::arena::{LINE, Region, arena};
 use crate::op::Seen;
 use crate::request::{Body, Fibers, Request};
+use crate::sets::MAX_THREADS;
 
-type Line = [u64; LINE / 8];
+type Line = [u128; LINE / 16];
 
-/// Lines are looked at one by one only in a stretch of this many bytes that differs.
+#[inline(always)]
+fn xor(a: Line, b: Line) -> Line {
+    [a[0] ^ b[0], a[1] ^ b[1], a[2] ^ b[2], a[3] ^ b[3]]
+}
+
+/// With `memcmp`, lines are looked at one by one only in a stretch of this many bytes that differs.
 const STRETCH: usize = 512;
 
 #[derive(Clone, Copy)]
@@ -56,10 +63,7 @@ impl Snapshot {
             // SAFETY: both are lines of a region, which stays writable. No thread of the model is
             // running, and when one next does, all the lines will be those of one snapshot.
             unsafe {
-                let mut bytes = *shadow;
-                for (word, flipped) in bytes.iter_mut().zip(flipped) {
-                    *word ^= flipped;
-                }
+                let bytes = xor(*shadow, *flipped);
                 (*line, *shadow) = (bytes, bytes);
             }
         }
@@ -72,15 +76,26 @@ pub(crate) struct Image {
     loaded: Snapshot,
     /// Whether the model has run since.
     has_run: bool,
+    /// The thread that last ran, unless it stopped for an operation.
+    untrimmed: Option<ThreadNo>,
     changes: Vec<Change>,
+    /// An unoptimised build is better off with libc's code.
+    has_avx2: bool,
 }
 
 impl Image {
     pub(super) fn new() -> Self {
-        Self { loaded: Snapshot::default(), has_run: false, changes: Vec::new() }
+        let has_avx2 = !cfg!(debug_assertions) && is_x86_feature_detected!("avx2");
+        Self {
+            has_avx2,
+            loaded: Snapshot::default(),
+            has_run: false,
+            untrimmed: None,
+            changes: Vec::new(),
+        }
     }
 
-    /// Starts the first thread. What `body` allocates is the model's.
+    /// Starts the first thread. What `body` allocates is the model's. Call it before any snapshot is kept.
     pub(crate) fn start_main(&mut self, body: impl FnOnce() -> Body) {
         arena().set_running(Some(ThreadNo::MAIN));
         // An allocation is no side effect to the compiler, which could otherwise move it.
@@ -88,25 +103,29 @@ impl Image {
         let body = std::hint::black_box(body.map(|body| body()));
         arena().set_running(None);
         body.into_iter().for_each(|body| self.start(ThreadNo::MAIN, body));
+        // No earlier moment is ever restored, so the pages written until now need no watching.
+        self.capture();
+        self.loaded = Snapshot::default();
+        arena().protect_outside_again();
     }
 
     /// The memory as it is now.
     pub(crate) fn capture(&mut self) -> Snapshot {
         let (arena, mut hash) = (arena(), self.loaded.hash());
+        self.untrimmed.take().into_iter().for_each(|thread| arena.trim_abandoned(thread));
         self.changes.clear();
-        for region in &arena.regions[..arena.region_count.get()] {
+        for (number, region) in arena.regions[..arena.region_count.get()].iter().enumerate() {
             let Region { mut start, end, to_shadow } = region.get();
-            while start < end {
-                let length = STRETCH.min(end - start);
-                // SAFETY: a region and its shadow are whole lines of accessible memory.
-                if unsafe { libc::memcmp(start as _, start.wrapping_add(to_shadow) as _, length) }
-                    != 0
-                {
-                    // SAFETY: likewise.
-                    hash ^= unsafe { self.note_changes(start, length, to_shadow) };
-                }
-                start += length;
+            if number < MAX_THREADS && end != 0 {
+                start = arena.lowest_live_line(ThreadNo(number as u32));
             }
+            // SAFETY: a region and its shadow are whole lines of accessible memory.
+            hash ^= unsafe {
+                match self.has_avx2 {
+                    true => self.scan_with_avx2(start..end, to_shadow),
+                    false => self.scan_with_memcmp(start..end, to_shadow),
+                }
+            };
         }
         self.has_run = false;
         if !self.changes.is_empty() {
@@ -121,10 +140,10 @@ impl Image {
     ///
     /// # Safety
     /// They must be lines of a region with that shadow.
-    #[inline]
-    unsafe fn note_changes(&mut self, start: usize, length: usize, to_shadow: usize) -> u128 {
-        let mut hash = 0;
-        for address in (start..start + length).step_by(LINE) {
+    #[inline(always)]
+    unsafe fn scan(&mut self, lines: Range<usize>, to_shadow: usize) -> u128 {
+        let (mut hash, mut address) = (0, lines.start);
+        while address < lines.end {
             let shadow = address.wrapping_add(to_shadow);
             // SAFETY: the caller's promise. The bytes may be padding, but this is real memory that
             // the compiler knows nothing of, so each has some value.
@@ -133,14 +152,37 @@ impl Image {
                 if *new != *old {
                     hash ^= xxh3_128_with_seed(&*new, address as u64)
                         ^ xxh3_128_with_seed(&*old, address as u64);
-                    let mut flipped = *old.cast::<Line>();
-                    for (word, new) in flipped.iter_mut().zip(*new.cast::<Line>()) {
-                        *word ^= new;
-                    }
+                    let flipped = xor(*old.cast(), *new.cast());
                     self.changes.push(Change { address, shadow, flipped });
                     *old = *new;
                 }
             }
+            address += LINE;
+        }
+        hash
+    }
+
+    /// # Safety
+    /// As for `scan`, on a processor that has AVX2.
+    #[target_feature(enable = "avx2")]
+    unsafe fn scan_with_avx2(&mut self, lines: Range<usize>, to_shadow: usize) -> u128 {
+        // SAFETY: the caller's promise.
+        unsafe { self.scan(lines, to_shadow) }
+    }
+
+    /// # Safety
+    /// As for `scan`.
+    unsafe fn scan_with_memcmp(&mut self, lines: Range<usize>, to_shadow: usize) -> u128 {
+        let (mut hash, mut start) = (0, lines.start);
+        while start < lines.end {
+            let end = lines.end.min(start + STRETCH);
+            // SAFETY: the caller's promise.
+            unsafe {
+                if libc::memcmp(start as _, start.wrapping_add(to_shadow) as _, end - start) != 0 {
+                    hash ^= self.scan(start..end, to_shadow);
+                }
+            }
+            start = end;
         }
         hash
     }
@@ -169,6 +211,8 @@ impl Fibers for Image {
     #[inline]
     fn resume(&mut self, thread: ThreadNo, seen: Seen) -> Option<Request> {
         self.has_run = true;
-        arena().resume(thread, seen)
+        let request = arena().resume(thread, seen);
+        self.untrimmed = Some(thread).filter(|_| !matches!(request, Some(Request::Step(_))));
+        request
     }
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bagcheck_sync::engine::{ThreadNo, Value};
 
-use super::arena::{Arena, PAGE, STACKS, arena};
+use super::arena::{Arena, LINE, PAGE, STACKS, TO_SHADOW, arena};
 use crate::fiber::STACK_BYTES;
 use crate::op::Seen;
 use crate::request::{Body, Request};
@@ -107,6 +107,25 @@ impl Arena {
         self.stretch(thread.index(), live, self.stack_top(thread) + 16);
     }
 
+    /// Below this, a started thread's stack and its shadow are both zero.
+    #[inline]
+    pub(super) fn lowest_live_line(&self, thread: ThreadNo) -> usize {
+        let top = self.stack_top(thread);
+        // SAFETY: each holds a stack pointer, or zero if the thread has not begun or has ended.
+        let (now, before) =
+            unsafe { (*(top as *const usize), *((top + TO_SHADOW) as *const usize)) };
+        (now.wrapping_sub(1).min(before.wrapping_sub(1)).min(top - 1) + 1) & !(LINE - 1)
+    }
+
+    /// Trims the stack of a thread that was left with a request unanswered.
+    pub(super) fn trim_abandoned(&self, thread: ThreadNo) {
+        // SAFETY: its top word is its stack pointer, or zero if it has ended and been trimmed.
+        match unsafe { *(self.stack_top(thread) as *const usize) } {
+            0 => {}
+            live => self.trim_stack(thread, live),
+        }
+    }
+
     pub(super) fn start(&self, thread: ThreadNo, body: Body) {
         let top = self.stack_top(thread);
         self.grow_stack(thread, top - 64 - size_of::<Body>());
@@ -136,7 +155,7 @@ impl Arena {
             if message > ABORTED {
                 let request = (message as *const Request).read();
                 (message as *mut Request).write_bytes(0, 1);
-                if matches!(request, Request::Step(_) | Request::Crashed(_)) {
+                if matches!(request, Request::Step(_)) {
                     self.trim_stack(thread, *top);
                 }
                 return Some(request);
