@@ -7,7 +7,7 @@
 //!
 //! That is an assumption, as those in `facts` are, and is earned in the same way. If it is false,
 //! some run has a first pair of conflicting uses that the search took for undisturbed. Up to there
-//! the search loses nothing, so it performs both, in one order or the other, and the later is noted
+//! the search loses nothing, so it comes to both, in one order or the other, and the later is noted
 //! against the earlier one's thread. Rivalry lasts past a thread's exit for just this reason. When a
 //! note contradicts something that was relied on, the search starts again with what it now knows.
 

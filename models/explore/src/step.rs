@@ -108,8 +108,6 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             }
             commutes = self.commutes(&step.op);
             let goes_on = match (commutes, &step.op) {
-                // One turn of a loop is enough to see whether it leads anywhere.
-                (_, Op::Spin) if has_yielded && self.world.is_closure => false,
                 (Commutes::Always | Commutes::Earlier, _) => true,
                 _ if is_ending => false,
                 // Stopping between two locks is how deadlocks are found. But a deadlock of threads that
@@ -123,6 +121,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             }
         }
         if self.world.is_closure {
+            // It may wait here for ever, only because of how another thread's step was fused.
+            if let Op::Lock(object) | Op::Take { object } = step.op {
+                self.note_use(object, Use::Update);
+            }
             self.count_turn(&step.op, has_yielded);
         }
         self.finish(&step.op)?;
@@ -255,10 +257,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         }
         let (state, world, me) = (&*self.state, self.world, self.me());
         let is_constant = |object| !world.is_closure && state.find(object).is_none();
-        let counts_turns = world.preemptions.is_some() || state.core.turns.focus != Focus::On;
         match *op {
             Op::Start | Op::Create { .. } | Op::Describe { .. } | Op::Choose(_) => Commutes::Always,
-            Op::Spin if counts_turns || world.facts.yields_count => Commutes::Later,
+            // Others get a turn here, since a test may watch them through memory that is out of sight.
+            Op::Spin if world.is_closure => Commutes::Later,
             // A join is only taken once its thread has ended, which nothing undoes.
             Op::Spin | Op::Join(_) => Commutes::Always,
             // Any access that could tell when it happens is a data race, whenever it happens.

@@ -29,7 +29,9 @@ fn limits() -> Limits {
 
 /// The reductions that act on a phased model. The other two are for plain closures.
 fn reductions() -> impl Iterator<Item = Reduction> {
-    Reduction::iter().filter(|one| !matches!(one, Reduction::Contents | Reduction::Sharing))
+    Reduction::iter().filter(|one| {
+        !matches!(one, Reduction::Contents | Reduction::Sharing | Reduction::Subsumption)
+    })
 }
 
 fn explore(model: &Model, memory: Memory) -> Report {
