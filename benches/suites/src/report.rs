@@ -38,6 +38,10 @@ pub fn suite(suite: &Suite, rows: &[Row], ignored: usize) {
         {
             detail(row, Side::Bagcheck, bound, ours);
         }
+        if row.falls_behind() {
+            let seconds = row.loom_in_ci.cpu.as_secs_f64();
+            println!("  At the CI bound, loom finishes it in {seconds:.2} s.");
+        }
         if row.loom_in_ci.outcome.is_failure() {
             detail(row, Side::Loom, bound.as_deref().unwrap_or("no bound"), &row.loom_in_ci);
         }
