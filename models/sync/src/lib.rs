@@ -44,7 +44,7 @@
 //! | [`cell::UnsafeCell`] | It has `with` and `with_mut` in place of `get`, as loom's does. |
 //! | [`Arc`] | It does not coerce to `dyn`, cannot be a `self` type and makes no `Waker`; its page has ways round. What its value borrows must outlive it. |
 //! | [`RwLock`] | A waiting writer never blocks a reader, and readers are ordered among themselves. |
-//! | [`mpsc`] | All calls on one channel are ordered, not only a send and its receive. |
+//! | [`mpsc`] | All calls on a bounded channel are ordered, not only a send and its receive. On loom and shuttle, so are those on any channel. |
 //! | [`Once`], [`OnceLock`], [`LazyLock`] | A thread that waits for one spins, so waiting for ever is a livelock. |
 //! | [`thread::scope`] | It also waits for its threads' thread-local destructors. If the engine unwinds that wait, as loom's own models do at a deadlock, the process aborts. |
 //! | [`thread::Builder`] | Stack sizes are ignored. |

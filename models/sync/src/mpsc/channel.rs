@@ -6,6 +6,8 @@
 //! gone, and takes its message back.
 //!
 //! Whoever takes a thread out of the state rings it exactly once, and it always waits for that.
+//!
+//! The lock of an unbounded channel orders nothing. Each message brings its own order, in a [`Baton`].
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -13,7 +15,7 @@ use std::sync::mpsc::{RecvTimeoutError, TrySendError};
 use std::time::Duration;
 
 use crate::Mutex;
-use crate::engine::{self, Bell, Site, Value, Wait, Waking, print};
+use crate::engine::{self, Bell, Birth, Debt, Kind, Lock, Site, Value, Wait, Waking, print};
 use crate::thread::{self, Thread};
 
 /// What to do when a call cannot finish at once.
@@ -27,6 +29,8 @@ pub(super) enum Patience {
 pub(super) struct Channel<T> {
     state: Mutex<State<T>>,
     bound: usize,
+    /// Orders an end's drop before the call that finds it gone.
+    farewell: Mutex<()>,
 }
 
 struct State<T> {
@@ -38,10 +42,45 @@ struct State<T> {
 }
 
 struct Message<T> {
+    /// It comes first, so that it is dropped before the value is.
+    baton: Baton,
     value: T,
     /// Stands for the value in a print.
     history: Value,
     blocked_sender: Option<Thread>,
+}
+
+/// Orders its making before its drop. One that is never dropped is a leak.
+struct Baton(Box<dyn Lock>, Site);
+
+impl Baton {
+    fn new(history: Value, site: Site) -> Self {
+        // Nothing else orders the making of the lock, so that must not count as a write.
+        let baton = Self(engine::current().lock(Kind::Mutex, Birth::Unseen(history), site), site);
+        engine::current().owe(Debt::Allocation, baton.key(), site);
+        baton.pass();
+        baton
+    }
+
+    fn pass(&self) {
+        self.0.acquire(self.1).release(Value::default());
+    }
+
+    /// Drops it, at this place in the source.
+    fn take(mut self, site: Site) {
+        self.1 = site;
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(&*self.0).addr()
+    }
+}
+
+impl Drop for Baton {
+    fn drop(&mut self) {
+        self.pass();
+        engine::current().repay(Debt::Allocation, self.key());
+    }
 }
 
 impl<T> Hash for State<T> {
@@ -56,14 +95,14 @@ impl<T> Hash for State<T> {
 
 impl<T> State<T> {
     /// Takes the first message, and the sender that may now go on.
-    fn pop(&mut self, bound: usize) -> Option<(T, Option<Thread>)> {
+    fn pop(&mut self, bound: usize) -> Option<(Message<T>, Option<Thread>)> {
         let admitted = self.queue.get_mut(bound).and_then(|message| message.blocked_sender.take());
         let message = self.queue.pop_front()?;
         if self.queue.is_empty() {
             // An empty channel then has the same bytes whatever has passed through it.
             self.queue = VecDeque::new();
         }
-        Some((message.value, admitted))
+        Some((message, admitted))
     }
 }
 
@@ -76,7 +115,11 @@ impl<T> Channel<T> {
     #[track_caller]
     pub(super) fn new(bound: usize) -> Self {
         let state = State { queue: VecDeque::new(), senders: 1, receivers: 1, sleeper: None };
-        Self { state: Mutex::hashed(state), bound }
+        let state = match bound {
+            usize::MAX => Mutex::hashed_as::<State<T>, true>(state),
+            _ => Mutex::hashed(state),
+        };
+        Self { state, bound, farewell: Mutex::hashed(()) }
     }
 
     pub(super) fn send(
@@ -85,9 +128,12 @@ impl<T> Channel<T> {
         patience: Patience,
         site: Site,
     ) -> Result<(), TrySendError<T>> {
-        let mut message = Message { value, history: engine::recall(), blocked_sender: None };
+        let history = engine::recall();
+        let baton = Baton::new(history, site);
+        let mut message = Message { baton, value, history, blocked_sender: None };
         let mut state = self.state.guard_at(site);
         if state.receivers == 0 {
+            drop(self.farewell.guard_at(site));
             return Err(TrySendError::Disconnected(message.value));
         }
         if state.queue.len() < self.bound || state.sleeper.is_some() {
@@ -132,17 +178,17 @@ impl<T> Channel<T> {
                 state = self.state.guard_at(site);
             }
         }
-        let Some((value, admitted)) = state.pop(self.bound) else {
-            let is_open = state.senders > 0;
-            return Err(if is_open {
-                RecvTimeoutError::Timeout
-            } else {
-                RecvTimeoutError::Disconnected
-            });
+        let Some((message, admitted)) = state.pop(self.bound) else {
+            if state.senders > 0 {
+                return Err(RecvTimeoutError::Timeout);
+            }
+            drop(self.farewell.guard_at(site));
+            return Err(RecvTimeoutError::Disconnected);
         };
         drop(state);
         wake(admitted, site);
-        Ok(value)
+        message.baton.take(site);
+        Ok(message.value)
     }
 
     pub(super) fn add_sender(&self, site: Site) {
@@ -150,6 +196,7 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn remove_sender(&self, site: Site) {
+        drop(self.farewell.guard_at(site));
         let mut state = self.state.guard_at(site);
         state.senders -= 1;
         let sleeper = if state.senders == 0 { state.sleeper.take() } else { None };
@@ -158,6 +205,7 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn remove_receiver(&self, site: Site) {
+        drop(self.farewell.guard_at(site));
         let mut state = self.state.guard_at(site);
         state.receivers = 0;
         let (refused, unread): (VecDeque<_>, _) = std::mem::take(&mut state.queue)
