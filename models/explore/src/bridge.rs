@@ -6,6 +6,7 @@
 mod extras;
 #[allow(unsafe_code)]
 mod objects;
+mod span;
 mod strand;
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
@@ -19,7 +20,7 @@ use bagcheck_sync::engine::{
 };
 use bagcheck_sync::thread::Thread;
 
-pub use extras::{Signal, Stage, focus, per_run};
+pub use extras::{Signal, Stage, begin_access, end_access, focus, per_run};
 use objects::Handle;
 pub use strand::{Dialect, install_panic_hook};
 pub(crate) use strand::{Link, RunId, Setting};

@@ -89,7 +89,10 @@ mod world;
 
 pub use bagcheck_sync as sync;
 
-pub use bridge::{Dialect, Signal, Stage, focus, install_panic_hook, is_inside_model, per_run};
+pub use bridge::{
+    Dialect, Signal, Stage, begin_access, end_access, focus, install_panic_hook, is_inside_model,
+    per_run,
+};
 pub use closure::model;
 pub use graph::{Arrow, Graph};
 pub use limits::{Limits, Memory, Reduction, Shortfall, Tuning};

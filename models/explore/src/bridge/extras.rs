@@ -7,7 +7,7 @@ use std::rc::Rc;
 use bagcheck_sync::engine::{Birth, Kind, Site, Value};
 
 use super::objects::Handle;
-use super::strand::{ask, dialect, send, strand};
+use super::strand::{ask, dialect, send, strand, try_strand};
 use crate::monitor::{Monitor, Reply};
 use crate::op::{Focus, Op};
 use crate::request::{Outcome, Request};
@@ -97,6 +97,20 @@ impl Signal {
 #[track_caller]
 pub fn focus(focus: Focus) {
     ask(Op::Focus(focus), Location::caller());
+}
+
+/// Notes that the calling thread has begun a plain access, which lasts until [`end_access`].
+pub fn begin_access() {
+    try_strand().inspect(|strand| strand.spans.set(strand.spans.get().begin()));
+}
+
+/// Returns whether the access went on after a release, and so must be checked for races again.
+pub fn end_access() -> bool {
+    try_strand().is_some_and(|strand| {
+        let (rest, has_outlasted) = strand.spans.get().end();
+        strand.spans.set(rest);
+        has_outlasted && !strand.is_unwinding()
+    })
 }
 
 /// The current run's value for `key`, which is dropped once no thread of a plain closure can go on.

@@ -10,6 +10,7 @@ use std::sync::{Arc, Once};
 use bagcheck_sync::engine::{Context, Refs, Role, Site, Statics, ThreadNo, Value};
 use bagcheck_sync::thread::Thread;
 
+use super::span::Spans;
 use crate::history::{Acquaintance, History};
 use crate::op::{Op, Seen, Step};
 use crate::place::short_site;
@@ -100,6 +101,7 @@ pub(super) struct Strand {
     /// If set, new objects count as made at compile time, with this seed.
     pub(super) backdating: Cell<Option<Value>>,
     pub(super) has_script: Cell<bool>,
+    pub(super) spans: Cell<Spans>,
     /// Whether some thread was unwinding when this one last went on.
     found_unwinding: Cell<bool>,
 }
@@ -121,11 +123,11 @@ impl Strand {
                 Rc::new(History::new(0, known, Dialect::spurious(*dialect)).into())
             }
         };
-        let (naming, backdating, has_script) = Default::default();
+        let (naming, backdating, has_script, spans) = Default::default();
         let (context, found_unwinding) =
             (Rc::new(Context::new(thread)), std::thread::panicking().into());
         let strand =
-            Self { run, context, history, naming, backdating, has_script, found_unwinding };
+            Self { run, context, history, naming, backdating, has_script, spans, found_unwinding };
         RUNNING.set(Some(ManuallyDrop::new(Rc::new(strand))));
         body();
         let strand = ManuallyDrop::into_inner(RUNNING.take().expect("this thread is running"));
@@ -205,6 +207,11 @@ pub(super) fn check_run(id: RunId) {
 pub(super) fn send(request: Request) -> Seen {
     let Some(me) = RUNNING.take() else { outside() };
     me.context.set_unwinding(me.is_unwinding());
+    if me.spans.get().any_is_open()
+        && let Request::Step(step) = &request
+    {
+        me.spans.set(me.spans.get().after(&step.op));
+    }
     let seen = (me.run.setting.suspend)(request);
     me.found_unwinding.set(std::thread::panicking());
     RUNNING.set(Some(me));

@@ -1,5 +1,5 @@
-//! As in loom, an access is checked for races when it begins. While it lasts no conflicting one may
-//! begin, on any thread.
+//! As in loom, an access is checked for races when it begins, and at its end if it has outlasted a
+//! release. While it lasts no conflicting one may begin, on any thread.
 
 use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
@@ -27,9 +27,13 @@ impl fmt::Debug for Tracker {
     }
 }
 
-/// An access that is under way. A write has its site.
+/// An access that is under way.
 #[derive(Debug)]
-struct Access(Arc<Tracker>, Option<Site>);
+struct Access {
+    tracker: Arc<Tracker>,
+    writes: bool,
+    site: Site,
+}
 
 impl Access {
     #[track_caller]
@@ -37,7 +41,7 @@ impl Access {
         tracker.cell.read(Location::caller());
         assert!(tracker.accesses.load(Relaxed) != WRITING, "currently writing to cell");
         tracker.accesses.fetch_add(1, Relaxed);
-        Self(Arc::clone(tracker), None)
+        Self::begin(tracker, false)
     }
 
     #[track_caller]
@@ -48,15 +52,25 @@ impl Access {
             WRITING => panic!("currently writing to cell"),
             _ => panic!("currently reading from cell"),
         }
-        Self(Arc::clone(tracker), Some(Location::caller()))
+        Self::begin(tracker, true)
+    }
+
+    #[track_caller]
+    fn begin(tracker: &Arc<Tracker>, writes: bool) -> Self {
+        bagcheck_explore::begin_access();
+        Self { tracker: Arc::clone(tracker), writes, site: Location::caller() }
     }
 }
 
 impl Drop for Access {
     fn drop(&mut self) {
-        self.0.accesses.fetch_add(if self.1.is_some() { -WRITING } else { -1 }, Relaxed);
-        if let Some(site) = self.1 {
-            self.0.cell.describe(engine::recall(), site);
+        let Tracker { cell, accesses } = &*self.tracker;
+        accesses.fetch_add(if self.writes { -WRITING } else { -1 }, Relaxed);
+        match (self.writes, bagcheck_explore::end_access()) {
+            (true, true) => cell.write(Some(engine::recall()), self.site),
+            (true, false) => cell.describe(engine::recall(), self.site),
+            (false, true) => cell.read(self.site),
+            (false, false) => {}
         }
     }
 }
