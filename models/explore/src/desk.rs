@@ -81,7 +81,14 @@ impl<M: Monitor> Desk<M> {
             }
             Request::Owe(debt, key, site) => state.debts.push(Owed { debt, key, thread, site }),
             Request::Repay(debt, key) => {
+                let before = state.debts.len();
                 state.debts.retain(|owed| (owed.debt, owed.key) != (debt, key));
+                if debt == Debt::Allocation && state.debts.len() == before {
+                    let what = "frees a block that is not tracked, or that was freed before";
+                    return Err(Failure::Panic
+                        .with(format!("{} {what}", Who(thread, true)))
+                        .into());
+                }
             }
             Request::KeepsStatics => state.core.keeps_statics = true,
             Request::Panicked(message) => {

@@ -44,8 +44,13 @@ pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Resul
     } else if let Some(shortfall) = finds.shortfall {
         (report.verdict, report.scope) = (Verdict::Incomplete, shortfall.to_string());
     } else {
-        if finds.met_bound || finds.used_fair_yields || finds.lost_focus {
+        if finds.met_bound || finds.used_fair_yields || finds.lost_focus || finds.ignored_count {
             report.verdict = Verdict::Bounded;
+        }
+        if finds.folded_loop {
+            report
+                .caveats
+                .push("That way trusts each spin loop to keep no count of its turns.".into());
         }
         if finds.excused_leak {
             report.caveats.push(
@@ -80,6 +85,9 @@ fn scope(task: Task<NoContract>, finds: &Finds) -> String {
     };
     if finds.used_fair_yields {
         scope += " in which a thread that yields waits for another to change something";
+    }
+    if finds.ignored_count {
+        scope += " with only the first few turns of each spin loop";
     }
     if finds.lost_focus {
         scope += " of the parts that the test asked to explore";

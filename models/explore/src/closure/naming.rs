@@ -36,6 +36,10 @@ pub(super) struct Finds {
     pub(super) used_fair_yields: bool,
     pub(super) lost_focus: bool,
     pub(super) excused_leak: bool,
+    /// Whether a spin loop was cut short, on the assumption that it keeps no count of its turns.
+    pub(super) folded_loop: bool,
+    /// Whether that was done although a loop was seen to change memory on every turn.
+    pub(super) ignored_count: bool,
     /// Runs that have only happened in the copy, one for each thing that they left in memory.
     pub(super) endings: Vec<Vec<Decision>>,
     pub(super) has_more_endings: bool,
@@ -64,7 +68,16 @@ pub(super) fn search(task: Task<NoContract>) -> Result<Finds, Error> {
     match searched.map(|mut mail| (take_text(&mut mail), Finds::take(&mut mail))) {
         Ok((error, _)) if !error.is_empty() => Err(Error::Unsupported(error)),
         Ok((_, Finds { shortfall: Some(Shortfall::Depth), .. })) => {
-            by_histories(&"a loop changes memory on every turn")
+            // Histories can still find a failure. Finding none says nothing of the later turns.
+            let mut finds = by_histories(&"a loop changes memory on every turn")?;
+            finds.ignored_count = finds.folded_loop;
+            if finds.ignored_count
+                && finds.failure.is_none()
+                && !task.model.closure.is_some_and(|rules| rules.fair_yields)
+            {
+                finds.shortfall.get_or_insert(Shortfall::Depth);
+            }
+            Ok(finds)
         }
         Ok((_, finds)) => Ok(finds),
         Err(Obstacle::Abandoned) => stopped(Shortfall::Time(task.limits.time)),
@@ -116,6 +129,10 @@ fn search_with(task: Task<NoContract>, mut known: Knowledge<NoContract>) -> Resu
         let limits = &crate::limits::Limits { time: task.limits.time / 2, ..task.limits.clone() };
         let unbounded = attempts::search(Task { model, limits, ..task }, &mut known)?;
         searched = Some(unbounded).filter(|it| !matches!(it.conclusion, Conclusion::Incomplete(_)));
+        // What that search filled must not count against the budget of the next.
+        if searched.is_none() {
+            known.memo = Default::default();
+        }
     }
     let Searched { conclusion, found, used_fair_yields, ordered_steps } =
         searched.map_or_else(|| attempts::search(task, &mut known), Ok)?;
@@ -134,6 +151,8 @@ fn search_with(task: Task<NoContract>, mut known: Knowledge<NoContract>) -> Resu
         used_fair_yields,
         lost_focus: found.lost_focus,
         excused_leak: found.excused_leak,
+        folded_loop: !known.memo.endless_loops.is_empty(),
+        ignored_count: false,
         endings: found.endings.into_values().collect(),
         has_more_endings: found.has_more_endings,
         ordered_steps,
@@ -190,6 +209,8 @@ impl Finds {
             used_fair_yields,
             lost_focus,
             excused_leak,
+            folded_loop: false,
+            ignored_count: false,
             has_more_endings,
             ordered_steps: mail.take(),
             endings: (0..endings).map(|_| mail.take()).collect(),

@@ -45,9 +45,13 @@ pub(super) fn shown<E: Copy>(
 fn around<E: Copy>(failure: Failure, objects: &Objects, records: &[Record<E>]) -> Vec<Shown> {
     let spawns = records.iter().filter(|record| matches!(record.step.op, Op::Spawn));
     let spawns: HashSet<Site> = spawns.map(|record| record.step.site).collect();
-    // What a spawn makes is the packet through which the thread's result reaches its joiner.
+    // What a spawn makes is the packet through which the thread's result reaches its joiner. What
+    // it locks is the list of a scope's threads.
+    let is_at_spawn = |&at: &usize| spawns.contains(records[at].step.site);
     let is_plumbing = |object: &Object| {
-        object.kind == Kind::Latch || spawns.contains(records[object.made].step.site)
+        object.kind == Kind::Latch
+            || is_at_spawn(&object.made)
+            || (object.kind == Kind::Mutex && object.uses.iter().any(is_at_spawn))
     };
     let communicates = |object: &Object| {
         let mut uses = object.uses.iter().map(|&at| &records[at]);

@@ -22,6 +22,9 @@ pub(super) const SLICES: usize = 256;
 /// How many pages from outside the arena may be written.
 pub(super) const OUTSIDE_PAGES: usize = 2048;
 
+/// The status with which the engine ends the copy. An exit with any other is the model's.
+pub(super) const ENGINE_STATUS: i32 = 0x0BA6_0000;
+
 // Offsets in the mapping. The `Arena` itself comes first.
 pub(super) const SIGNAL_STACK: Range<usize> = 1 << 20..2 << 20;
 pub(super) const ENGINE_STACK_TOP: usize = 64 << 20;
@@ -100,7 +103,7 @@ impl Board {
     pub(super) fn exit(&self, ending: Result<(), Obstacle>) -> ! {
         self.ending.set(Some(ending));
         // SAFETY: it runs nothing more, in particular none of the caller's exit handlers.
-        unsafe { libc::_exit(0) }
+        unsafe { libc::_exit(ENGINE_STATUS) }
     }
 }
 

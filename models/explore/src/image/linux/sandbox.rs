@@ -6,17 +6,19 @@ use std::sync::OnceLock;
 
 use libc::{REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, sock_filter, ucontext_t};
 
-use super::arena::{Arena, OUTSIDE_PAGES, OUTSIDE_SHADOWS, PAGE, Region, SIGNAL_STACK, arena};
+use super::arena::{
+    Arena, ENGINE_STATUS, OUTSIDE_PAGES, OUTSIDE_SHADOWS, PAGE, Region, SIGNAL_STACK, arena,
+};
 use super::threads::{ABORTED, CRASHED, OVERFLOWED, switch};
 use crate::image::Obstacle;
+use crate::sets::MAX_THREADS;
 
 /// Calls that change nothing which the model could later find out.
-const HARMLESS: [c_long; 12] = [
+const HARMLESS: [c_long; 11] = [
     libc::SYS_mprotect,
     libc::SYS_madvise,
     libc::SYS_rt_sigreturn,
     libc::SYS_rt_sigprocmask,
-    libc::SYS_exit_group,
     libc::SYS_clock_gettime,
     libc::SYS_clock_nanosleep,
     libc::SYS_getrandom,
@@ -110,7 +112,7 @@ unsafe fn stop_restartable_sequences() {
     }
 }
 
-/// Allows the harmless calls, and writes to the pipe, standard output and standard error.
+/// Allows the harmless calls, the engine's exit, and writes to the pipe, standard output and standard error.
 fn filter(pipe: c_int) -> Vec<sock_filter> {
     const NUMBER: u32 = 0;
     const FIRST_ARGUMENT: u32 = 16;
@@ -122,6 +124,8 @@ fn filter(pipe: c_int) -> Vec<sock_filter> {
     let allow_if = |value| [test(value, 0, 1), allow];
     let mut filter = vec![load(NUMBER)];
     filter.extend(HARMLESS.into_iter().flat_map(|call| allow_if(call as u32)));
+    filter.extend([test(libc::SYS_exit_group as u32, 0, 4), load(FIRST_ARGUMENT)]);
+    filter.extend(allow_if(ENGINE_STATUS as u32).into_iter().chain([trap]));
     filter.extend([test(libc::SYS_write as u32, 2, 0), test(libc::SYS_writev as u32, 1, 0), trap]);
     filter.push(load(FIRST_ARGUMENT));
     filter.extend([1, 2, pipe as u32].into_iter().flat_map(allow_if).chain([trap]));
@@ -141,7 +145,8 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
         (libc::SIGSEGV, Some(thread)) if arena.is_below_stack(thread, address) => OVERFLOWED,
         (libc::SIGSEGV, _) if arena.adopt(address & !(PAGE - 1)) => return,
         (libc::SIGSYS, _) => match register(REG_RAX) {
-            libc::SYS_tgkill => ABORTED,
+            // `process::exit` begins by taking std's signal stack down.
+            libc::SYS_tgkill | libc::SYS_exit_group | libc::SYS_sigaltstack => ABORTED,
             libc::SYS_futex
                 if register(REG_RSI) as c_int & libc::FUTEX_CMD_MASK == libc::FUTEX_WAKE =>
             {
@@ -209,11 +214,26 @@ impl Arena {
     fn blame(&self, address: usize, value: i64) -> Obstacle {
         /// What a contended std mutex holds. An open one holds 0.
         const CONTENDED: u32 = 2;
-        let was_open = self.region_of(address & !(PAGE - 1)).is_some_and(|region| {
-            // SAFETY: the page as it was at the fork follows its shadow.
-            unsafe { *((address.wrapping_add(region.to_shadow) + PAGE) as *const u32) == 0 }
-        });
-        match (self.at(0)..self.end).contains(&address) || (was_open && value as u32 == CONTENDED) {
+        /// A std `RwLock` has two bits for who waits, above its readers or all ones for a writer.
+        const HOLDERS: u32 = u32::MAX >> 2;
+        let was_open = |word: usize| {
+            self.region_of(word & !(PAGE - 1)).is_some_and(|region| {
+                // SAFETY: the page as it was at the fork follows its shadow.
+                unsafe { *((word.wrapping_add(region.to_shadow) + PAGE) as *const u32) == 0 }
+            })
+        };
+        let is_contended_rwlock = |word: usize| {
+            // SAFETY: a word that was open is in a region.
+            let state = if was_open(word) { unsafe { *(word as *const u32) } } else { 0 };
+            let holders = (state & HOLDERS) as usize;
+            matches!(state >> 30, 1 | 2)
+                && (holders == HOLDERS as usize || (1..=MAX_THREADS).contains(&holders))
+        };
+        // A writer sleeps on the word after the lock's state.
+        match (self.at(0)..self.end).contains(&address)
+            || (was_open(address) && value as u32 == CONTENDED)
+            || [address, address - 4].into_iter().any(is_contended_rwlock)
+        {
             true => Obstacle::HiddenWait,
             false => Obstacle::OtherThread,
         }
