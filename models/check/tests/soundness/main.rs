@@ -3,6 +3,7 @@
 //! The random tests are seeded. `SOUNDNESS_ROUNDS=50` runs fifty times as many programs.
 
 mod axioms;
+mod closures;
 mod green;
 mod interleavings;
 mod limits;
@@ -27,7 +28,7 @@ fn limits() -> Limits {
     Limits { workers: 1, time: Duration::from_secs(120), ..Limits::default() }
 }
 
-/// The reductions that act on a phased model. The other two are for plain closures.
+/// The reductions that act on a phased model. The others are for plain closures.
 fn reductions() -> impl Iterator<Item = Reduction> {
     Reduction::iter().filter(|one| {
         !matches!(one, Reduction::Contents | Reduction::Sharing | Reduction::Subsumption)

@@ -136,6 +136,18 @@ impl Program {
         Model::program(Shared::new, self.0.clone(), |shared, lines| shared.run(lines), last)
     }
 
+    /// Runs it as the body of a plain closure, whose own thread is the program's first.
+    pub fn run(&self) -> Outcome {
+        let shared = &Shared::new();
+        let rows = thread::scope(|scope| {
+            let spawn = |lines| scope.spawn(move || shared.run(lines));
+            let others: Vec<_> = self.0[1..].iter().map(Vec::as_slice).map(spawn).collect();
+            let own = shared.run(&self.0[0]);
+            [own].into_iter().chain(others.into_iter().map(|other| other.join().unwrap())).collect()
+        });
+        self.outcome(rows, shared.words.each_ref().map(|word| word.load(Ordering::SeqCst)))
+    }
+
     /// An outcome as `Model::program` lists it, with the rows of twin threads in order.
     pub fn outcome(&self, mut rows: Vec<Vec<u64>>, words: [u64; 3]) -> Outcome {
         for a in 0..rows.len() {

@@ -10,7 +10,7 @@ use crate::program::Program;
 use crate::{Behaviours, explore, explore_without, interleavings, limits};
 
 /// Pieces of a thread. A capital letter stands for one of its [`OPTIONS`].
-type Phrases = &'static [&'static str];
+pub type Phrases = &'static [&'static str];
 
 const OPTIONS: [(&str, &[&str]); 8] = [
     ("X", &["x", "y"]),
@@ -23,7 +23,7 @@ const OPTIONS: [(&str, &[&str]); 8] = [
     ("F", &["acq", "rel", "acqrel", "sc", "sc"]),
 ];
 
-const ATOMICS: Phrases = &[
+pub const ATOMICS: Phrases = &[
     "load X L",
     "load x L; load y L",
     "load y L; load x L",
@@ -46,7 +46,7 @@ const ATOMICS: Phrases = &[
     "lock m V; store X V S; unlock m",
 ];
 
-const CELLS: Phrases = &[
+pub const CELLS: Phrases = &[
     "write c V; store x 1 S",
     "write c V; fence F; store x 1 S",
     "load x L; if 1 read c",
@@ -59,7 +59,7 @@ const CELLS: Phrases = &[
     "lock m V; read d; unlock m",
 ];
 
-const BLOCKING: Phrases = &[
+pub const BLOCKING: Phrases = &[
     "load X L",
     "store X V S",
     "weak_cas X B V U L",
@@ -82,11 +82,11 @@ const BLOCKING: Phrases = &[
     "get",
 ];
 
-const FENCES: Phrases =
+pub const FENCES: Phrases =
     &["store X V S; light; load X L", "store X V S; heavy; load X L", "load X L", "store X B S"];
 
 /// Programs of two or three threads, a third of them with twins, and at most `most` instructions.
-fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<Item = String> {
+pub fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<Item = String> {
     let rounds = std::env::var("SOUNDNESS_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let mut random = Rng::with_seed(most as u64);
     let program = move || {
@@ -110,7 +110,7 @@ fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<Item =
     std::iter::repeat_with(program).filter(is_small).take(count * rounds)
 }
 
-fn enumerate(program: &Program, memory: Memory) -> Behaviours {
+pub fn enumerate(program: &Program, memory: Memory) -> Behaviours {
     match memory {
         Memory::Sc => interleavings::enumerate(program),
         Memory::Weak => axioms::enumerate(program, SeqCstOrder::AsRun),
