@@ -14,11 +14,10 @@ use crate::image::Obstacle;
 use crate::sets::MAX_THREADS;
 
 /// Calls that change nothing which the model could later find out.
-const HARMLESS: [c_long; 11] = [
+const HARMLESS: [c_long; 10] = [
     libc::SYS_mprotect,
     libc::SYS_madvise,
     libc::SYS_rt_sigreturn,
-    libc::SYS_rt_sigprocmask,
     libc::SYS_clock_gettime,
     libc::SYS_clock_nanosleep,
     libc::SYS_getrandom,
@@ -147,6 +146,8 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
         (libc::SIGSYS, _) => match register(REG_RAX) {
             // `process::exit` begins by taking std's signal stack down.
             libc::SYS_tgkill | libc::SYS_exit_group | libc::SYS_sigaltstack => ABORTED,
+            // With signals blocked, as they are while a thread is made, the next trap would be fatal.
+            libc::SYS_rt_sigprocmask => return registers[REG_RAX as usize] = 0,
             libc::SYS_futex
                 if register(REG_RSI) as c_int & libc::FUTEX_CMD_MASK == libc::FUTEX_WAKE =>
             {
