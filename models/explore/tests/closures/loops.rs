@@ -24,10 +24,16 @@ fn a_spin_on_a_flag_converges() {
 
 #[test]
 fn a_spin_on_a_mutex_converges() {
-    passes(|| {
-        let flag = Mutex::new(false);
+    fn spin_on(flag: Mutex<bool>) {
         race(|| *flag.lock().unwrap() = true, || while !*flag.lock().unwrap() {});
-    });
+    }
+
+    // The slow way sees into a mutex only by its hash.
+    passes(|| spin_on(Mutex::hashed(false)));
+    if HAS_FAST_WAY {
+        let report = Builder::new().run(|| spin_on(Mutex::new(false))).unwrap();
+        assert_verdict(&report, Verdict::Exhausted);
+    }
     passes(|| {
         let mutex = Mutex::new(());
         race(|| drop(mutex.lock()), || while mutex.try_lock().is_err() {});

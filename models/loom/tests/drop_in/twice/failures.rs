@@ -1,6 +1,7 @@
 //! Wrong models, which both must fail with the words that a `should_panic` would look for.
 
 use std::future::{pending, poll_fn};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize as StdAtomicUsize;
 use std::task::Poll;
 
@@ -306,7 +307,7 @@ fn a_leaked_arc_beside_a_lazy_static() {
 #[test]
 fn a_leaked_waker() {
     fails("Arc leaked", || {
-        block_on(poll_fn(|context| Poll::Ready(std::mem::forget(context.waker().clone()))));
+        _ = block_on(poll_fn(|context| Poll::Ready(ManuallyDrop::new(context.waker().clone()))));
     });
 }
 
