@@ -44,6 +44,20 @@ fn a_try_lock_can_meet_a_holder_that_does_nothing() {
 }
 
 #[test]
+fn an_atomic_that_is_shared_only_on_a_rare_schedule_still_races() {
+    fails(Panic, "it was seen", || {
+        let (clock, flag) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let watch = || {
+            if [3, 11, 12, 20].iter().all(|&time| clock.load(SeqCst) == time) {
+                assert!(!flag.load(SeqCst), "it was seen");
+            }
+        };
+        let tick = || (1..=24).for_each(|time| clock.store(time, SeqCst));
+        race(watch, || race(tick, || [true, false].map(|value| flag.store(value, SeqCst))));
+    });
+}
+
+#[test]
 fn sleeping_for_ever_is_a_deadlock() {
     fails(Deadlock, "sleeps", thread::park);
     fails(Deadlock, "sleeps", || {
