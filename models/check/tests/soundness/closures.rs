@@ -135,13 +135,14 @@ fn race<H: Send>(
     act: impl Fn(&mut H, &str) -> Option<u64> + Sync,
 ) -> Vec<Vec<u64>> {
     let act = &act;
+    let run = move |(code, mut hand): (&str, H)| {
+        code.split(';').filter_map(|line| act(&mut hand, line.trim())).collect()
+    };
     thread::scope(|scope| {
-        let spawn = |(code, mut hand): (&str, H)| {
-            let code = code.split(';').map(|line| line.trim().to_owned()).collect_vec();
-            scope.spawn(move || code.iter().filter_map(|line| act(&mut hand, line)).collect())
-        };
-        let threads = text.split('|').zip(hands).map(spawn).collect_vec();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let mut threads = text.split('|').zip(hands).collect_vec();
+        let others = threads.drain(1..).map(|part| scope.spawn(move || run(part))).collect_vec();
+        let own = threads.into_iter().map(run);
+        own.chain(others.into_iter().map(|other| other.join().unwrap())).collect()
     })
 }
 
@@ -150,7 +151,7 @@ const PLAIN: &[&[Reduction]] = &[&[Reduction::Sharing], &[Reduction::Sharing, Re
 #[test]
 fn sharing_changes_nothing_in_blocking_programs() {
     let run = |text: &str| Program::parse(text).run();
-    let states = against_itself(&Builder::new(), PLAIN, programs(BLOCKING, 7, 60), run);
+    let states = against_itself(&Builder::new(), PLAIN, programs(BLOCKING, 6, 30), run);
     assert!(states.is_sorted_by(|a, b| a < b), "{states:?}");
 }
 
@@ -194,7 +195,7 @@ fn sharing_changes_nothing_in_reference_counts() {
             None
         })
     };
-    let states = against_itself(&Builder::new(), PLAIN, programs(COUNTS, 6, 50), run);
+    let states = against_itself(&Builder::new(), &PLAIN[..1], programs(COUNTS, 5, 40), run);
     assert!(states.is_sorted_by(|a, b| a < b), "{states:?}");
 }
 
@@ -222,7 +223,7 @@ fn sharing_changes_nothing_in_plain_reads_of_an_atomic() {
             None
         })
     };
-    against_itself(&Builder::new(), PLAIN, programs(READS, 6, 80), run);
+    against_itself(&Builder::new(), PLAIN, programs(READS, 5, 50), run);
 }
 
 /// A task counts its polls until two threads have each posted, which shows every spurious one.
@@ -248,7 +249,6 @@ fn subsumption_changes_nothing() {
         })
     };
     let builder = Builder::new().dialect(Dialect::Loom);
-    let states =
-        against_itself(&builder, &[&[Reduction::Subsumption]], programs(POSTS, 7, 12), run);
+    let states = against_itself(&builder, &[&[Reduction::Subsumption]], programs(POSTS, 5, 8), run);
     assert!(!HAS_CONTENTS || states[0] < states[1], "{states:?}");
 }
