@@ -7,7 +7,7 @@
 use std::hash::BuildHasher;
 use std::panic::Location;
 
-use bagcheck_sync::engine::{Refs, ThreadNo};
+use bagcheck_sync::engine::{Action, Refs, ThreadNo};
 
 use crate::bridge::{RunId, Setting};
 use crate::choice::Move;
@@ -139,6 +139,18 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
 
     #[inline]
     fn note(&mut self, state: &State<M>, chosen: &Move, step: &Step<M::Event>, seen: Option<Seen>) {
+        match step.op {
+            Op::Create { initial: word, .. } => self.image.publish(word.bits),
+            Op::Atomic { op, .. } => match op.action {
+                Action::Store(word)
+                | Action::Swap(word)
+                | Action::CompareExchange { new: word, .. } => {
+                    self.image.publish(word.bits);
+                }
+                _ => {}
+            },
+            _ => {}
+        }
         if let Some(recorder) = &mut self.desk.recorder {
             recorder.note(state, chosen, step, seen);
         }

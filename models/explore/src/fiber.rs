@@ -6,7 +6,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
+use std::sync::mpsc::channel;
 use std::sync::{Mutex, PoisonError};
 
 use bagcheck_sync::engine::ThreadNo;
@@ -20,6 +22,8 @@ use crate::request::{Body, Fibers, Request};
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 /// Room for abandoned frames, so that one mapping serves a thousand or so such runs.
 const SLACK_BYTES: usize = if cfg!(windows) { 0 } else { 2 << 20 };
+/// More panics than a run can leave unfinished.
+const MOST_PANICS: usize = 64;
 /// More than the switch itself puts on the stack.
 const SWITCH_BYTES: usize = 1024;
 
@@ -117,13 +121,24 @@ impl Fiber {
 }
 
 /// The threads of one run.
-#[derive(Default)]
-pub(crate) struct Coroutines(Vec<Fiber>);
+pub(crate) struct Coroutines {
+    fibers: Vec<Fiber>,
+    /// Whether this OS thread was unwinding before any of them ran.
+    was_panicking: bool,
+    /// Whether it was when one of them last stopped.
+    left_panicking: bool,
+}
+
+impl Default for Coroutines {
+    fn default() -> Self {
+        Self { fibers: Vec::new(), was_panicking: std::thread::panicking(), left_panicking: false }
+    }
+}
 
 impl Fibers for Coroutines {
     fn start(&mut self, thread: ThreadNo, body: Body) {
-        assert_eq!(thread.index(), self.0.len(), "threads start in order");
-        self.0.push(Fiber::new(body));
+        assert_eq!(thread.index(), self.fibers.len(), "threads start in order");
+        self.fibers.push(Fiber::new(body));
     }
 
     #[inline]
@@ -137,8 +152,10 @@ impl Fibers for Coroutines {
             }
         }
 
-        let (_stopped, fiber) = (Stopped, &mut self.0[thread.index()]);
-        let CoroutineResult::Yield((request, bottom)) = fiber.coroutine.resume(seen) else {
+        let (_stopped, fiber) = (Stopped, &mut self.fibers[thread.index()]);
+        let stopped = fiber.coroutine.resume(seen);
+        self.left_panicking = std::thread::panicking();
+        let CoroutineResult::Yield((request, bottom)) = stopped else {
             return None;
         };
         fiber.bottom = bottom;
@@ -148,9 +165,48 @@ impl Fibers for Coroutines {
 
 impl Drop for Coroutines {
     fn drop(&mut self) {
-        let stacks = self.0.drain(..).filter_map(Fiber::into_stack);
+        let stacks = self.fibers.drain(..).filter_map(Fiber::into_stack);
         AT_HAND.with_borrow_mut(|at_hand| at_hand.0.extend(stacks));
+        // If the engine itself is unwinding, that panic is still to be caught.
+        for _ in 0..MOST_PANICS {
+            if self.left_panicking && !self.was_panicking && std::thread::panicking() {
+                forget_a_panic();
+            }
+        }
     }
+}
+
+/// Takes one off std's count of this OS thread's panics, for a fiber that was left unwinding.
+///
+/// Only catching a panic lowers the count. So one is begun on another OS thread, and caught here.
+fn forget_a_panic() {
+    struct Pause<'a>(&'a Yielder<(), ()>);
+
+    impl Drop for Pause<'_> {
+        fn drop(&mut self) {
+            self.0.suspend(());
+        }
+    }
+
+    struct Unwinding(Coroutine<(), (), ()>);
+
+    // SAFETY: its frames hold only the panic, and the thread that began it outlives it.
+    unsafe impl Send for Unwinding {}
+
+    std::thread::scope(|scope| {
+        let ((send, begun), (_until_caught, caught)) = (channel(), channel::<()>());
+        scope.spawn(move || {
+            let mut unwinding = Unwinding(Coroutine::new(|yielder, ()| {
+                let _ = catch_unwind(AssertUnwindSafe(|| {
+                    let _pause = Pause(yielder);
+                    resume_unwind(Box::new(()))
+                }));
+            }));
+            unwinding.0.resume(());
+            let _ = (send.send(unwinding), caught.recv());
+        });
+        begun.recv().expect("the panic has begun").0.resume(());
+    });
 }
 
 /// Stops the running fiber with a request, and returns the answer.

@@ -229,10 +229,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             // It would close the access before any other thread had met it.
             _ if !is_plain && self.state.has_open_access(self.me()) => return false,
             // It would keep other threads' SeqCst loads from the older values.
-            Op::Atomic { op, .. } if how == Use::Load && op.ordering == Ordering::SeqCst => {
-                if self.state.core.is_weak && !self.state.weak.is_settled(object) {
-                    how = Use::Update;
-                }
+            Op::Atomic { op, .. }
+                if (how, op.ordering) == (Use::Load, Ordering::SeqCst)
+                    && self.state.core.is_weak
+                    && !self.state.weak.is_settled(object) =>
+            {
+                how = Use::Update
             }
             _ => {}
         }

@@ -202,19 +202,29 @@ fn sharing_changes_nothing_in_reference_counts() {
 /// An atomic that is also read as plain memory, with a flag that may or may not order that.
 #[test]
 fn sharing_changes_nothing_in_plain_reads_of_an_atomic() {
-    const READS: Phrases =
-        &["peek", "store; set", "store", "load", "peek; set", "if set, peek", "if set, store"];
+    const READS: Phrases = &[
+        "peek",
+        "store; set",
+        "store",
+        "load",
+        "peek; set",
+        "if set, peek",
+        "if set, store",
+        "store; hint",
+        "if hinted, peek",
+    ];
     let run = |text: &str| {
         let (word, flag) = (AtomicU64::new(0), AtomicU64::new(0));
         race(text, [(); 3], |(), line| {
-            let rest = line.strip_prefix("if set, ");
-            match if rest.is_some() && flag.load(Acquire) == 0 {
+            let (condition, line) = line.split_once(", ").unwrap_or(("", line));
+            let ordering = if condition == "if set" { Acquire } else { Relaxed };
+            if !condition.is_empty() && flag.load(ordering) == 0 {
                 return None;
-            } else {
-                rest.unwrap_or(line)
-            } {
+            }
+            match line {
                 "store" => word.store(1, Relaxed),
                 "set" => flag.store(1, Release),
+                "hint" => flag.store(1, Relaxed),
                 "load" => return Some(word.load(Relaxed)),
                 // SAFETY: in a model, a race is reported and does no harm.
                 #[allow(unsafe_code)]
@@ -223,7 +233,9 @@ fn sharing_changes_nothing_in_plain_reads_of_an_atomic() {
             None
         })
     };
-    against_itself(&Builder::new(), PLAIN, programs(READS, 5, 50), run);
+    // Here the plain read can only come second.
+    let programs = programs(READS, 5, 50).chain(["store; hint | if hinted, peek".into()]);
+    against_itself(&Builder::new(), PLAIN, programs, run);
 }
 
 /// A task counts its polls until two threads have each posted, which shows every spurious one.

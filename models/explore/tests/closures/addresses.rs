@@ -92,7 +92,6 @@ fn an_address_is_reused_by_the_thread_that_allocated_it() {
 }
 
 #[test]
-#[ignore = "a freed block is only handed out again to the thread that allocated it"]
 fn an_address_is_reused_by_the_thread_that_freed_it() {
     if HAS_FAST_WAY {
         assert_failure(&Builder::new().run(|| reuse(false)).unwrap(), Panic, "ABA");

@@ -118,7 +118,6 @@ fn a_run_that_ends_while_unwinding_does_not_upset_the_next_model() {
 }
 
 #[test]
-#[ignore = "std counts panics by OS thread, and only a finished unwind lowers the count"]
 fn a_run_that_ends_while_unwinding_does_not_leave_the_caller_panicking() {
     deadlock_while_unwinding();
     assert!(!std::thread::panicking());

@@ -75,6 +75,8 @@ pub(super) struct Heaps {
     /// By slice: its first block, its size class and its region.
     pub(super) slices: [Cell<(usize, u32, usize)>; SLICES],
     pub(super) slice_count: Cell<usize>,
+    /// The address of the lists of published blocks that have been freed.
+    pub(super) waiting: Cell<usize>,
     pub(super) engine_used: Cell<usize>,
     /// By size class, a list of the engine's free blocks.
     pub(super) engine_free: [Cell<usize>; 64],

@@ -4,6 +4,10 @@
 //! Each of the model's threads has a slice of heap for each size, and takes its lowest free block.
 //! Which blocks are in use is a bitmap below the first, and a free block is zero. So the heap's bytes
 //! depend on what is allocated, and hardly at all on the order of events.
+//!
+//! That would hide ABA, in which one thread frees another's block and gets the address back. So a
+//! block whose address has been in an atomic is *published*. Once freed, it is the next of its size
+//! to be handed out, to whichever thread asks.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -17,9 +21,24 @@ use crate::request::Request;
 
 const SMALLEST: usize = 16;
 /// Room for a slice's bitmap.
-const BITMAP: usize = SLICE / SMALLEST / 8;
+const BITMAP: usize = 2 * SLICE / SMALLEST / 8;
 /// In front of each of the engine's blocks are its start and its size class.
 const HEADER: usize = 16;
+
+/// The flags of 64 blocks. One that is published and not in use is waiting to be handed out again.
+#[repr(C)]
+struct Flags {
+    in_use: u64,
+    published: u64,
+}
+
+/// A block of the model's heap.
+struct Block {
+    address: usize,
+    class: u32,
+    flags: *mut Flags,
+    bit: u64,
+}
 
 fn size_class(bytes: usize) -> u32 {
     usize::BITS - (bytes.max(SMALLEST) - 1).leading_zeros()
@@ -43,24 +62,35 @@ impl Arena {
             self.give_up(Obstacle::Size);
         }
         let class = size_class(bytes);
+        // SAFETY: a waiting block begins with the address of the next.
+        unsafe {
+            if let Some(list) = self.waiting(class).as_mut()
+                && let Some(block) = self.block_at(*list)
+            {
+                *list = (block.address as *mut usize).replace(0);
+                (*block.flags).in_use |= block.bit;
+                (*block.flags).published &= !block.bit;
+                return block.address;
+            }
+        }
         let slice = &self.heaps.slice_of[thread.index()][class as usize];
         if slice.get() == 0 {
             slice.set(self.new_slice(class));
         }
         let number = usize::from(slice.get() - 1);
         let (first, _, region) = self.heaps.slices[number].get();
-        let mut word = first as *mut u64;
+        let mut word = first as *mut Flags;
         for full_words in 0.. {
             word = word.wrapping_sub(1);
             // SAFETY: the bitmap has a bit for each block that fits, and we stop at one that does not.
-            let bit = unsafe { *word }.trailing_ones() as usize;
+            let bit = unsafe { (*word).in_use | (*word).published }.trailing_ones() as usize;
             if bit < 64 {
                 let block = first + ((64 * full_words + bit) << class);
                 if block + (1 << class) > self.at(MODEL_HEAP) + (number + 1) * SLICE {
                     break;
                 }
                 // SAFETY: as above.
-                unsafe { *word |= 1 << bit };
+                unsafe { (*word).in_use |= 1 << bit };
                 self.stretch(region, word.addr(), block + (1 << class));
                 return block;
             }
@@ -68,10 +98,39 @@ impl Arena {
         self.give_up(Obstacle::Size)
     }
 
-    /// The first block and the size class of the model's slice that `block` is in.
-    fn slice_at(&self, block: usize) -> Option<(usize, u32)> {
-        let slice = self.heaps.slices.get(block.wrapping_sub(self.at(MODEL_HEAP)) / SLICE)?;
-        Some((slice.get().0, slice.get().1))
+    /// The block of the model's that `address` is in, if one has ever been handed out there.
+    #[inline]
+    fn block_at(&self, address: usize) -> Option<Block> {
+        let slice = address.wrapping_sub(self.at(MODEL_HEAP)) / SLICE;
+        let (first, class, region) =
+            self.heaps.slices[..self.heaps.slice_count.get()].get(slice)?.get();
+        let number =
+            address.checked_sub(first).filter(|_| address < self.regions[region].get().end)?
+                >> class;
+        let (flags, bit) =
+            ((first as *mut Flags).wrapping_sub(1 + number / 64), 1 << (number % 64));
+        let is_covered = flags.addr() >= self.regions[region].get().start;
+        is_covered.then_some(Block { address: first + (number << class), class, flags, bit })
+    }
+
+    /// Makes the lists of waiting blocks, which are part of the model's memory.
+    pub(super) fn open_heap(&self) {
+        self.heaps.waiting.set(self.allocate_for(ThreadNo::MAIN, size_of::<[usize; 32]>()));
+    }
+
+    /// The head of the list of waiting blocks of a size class. It is null until the heap is open.
+    fn waiting(&self, class: u32) -> *mut usize {
+        let lists = self.heaps.waiting.get() as *mut usize;
+        if lists.is_null() { lists } else { lists.wrapping_add(class as usize) }
+    }
+
+    /// Notes that an atomic holds `word`, which may be an address with a tag at either end.
+    #[inline]
+    pub(super) fn publish(&self, word: u64) {
+        if let Some(Block { flags, bit, .. }) = self.block_at(word as usize & ((1 << 47) - 1)) {
+            // SAFETY: they are the flags of a block.
+            unsafe { (*flags).published |= (*flags).in_use & bit };
+        }
     }
 
     fn allocate_for_engine(&self, bytes: usize, align: usize) -> usize {
@@ -130,12 +189,12 @@ unsafe extern "C" fn realloc(old: *mut c_void, bytes: usize) -> *mut c_void {
     let arena = arena();
     // SAFETY: `old` is null or a live block of one of the three heaps, which each know its size.
     unsafe {
-        let had = match arena.slice_at(old.addr()) {
-            Some((_, class)) if class == size_class(bytes) => {
+        let had = match arena.block_at(old.addr()).map(|block| block.class) {
+            Some(class) if class == size_class(bytes) => {
                 old.add(bytes).write_bytes(0, (1 << class) - bytes);
                 return old;
             }
-            Some((_, class)) => 1 << class,
+            Some(class) => 1 << class,
             None if arena.is_engine_s(old.addr()) => {
                 let [start, class] = *old.sub(HEADER).cast::<[usize; 2]>();
                 start + (1 << class) - old.addr()
@@ -154,14 +213,15 @@ unsafe extern "C" fn free(block: *mut c_void) {
     let arena = arena();
     // SAFETY: it is a live block, and the one heap that it is in has its bitmap or its header there.
     unsafe {
-        if let Some((first, class)) = arena.slice_at(block.addr()) {
-            let number = (block.addr() - first) >> class;
-            let (word, bit) = ((first as *mut u64).sub(1 + number / 64), 1 << (number % 64));
-            if *word & bit == 0 && arena.running().is_some() {
+        if let Some(Block { address, class, flags, bit }) = arena.block_at(block.addr()) {
+            if (*flags).in_use & bit == 0 && arena.running().is_some() {
                 suspend(Request::Crashed("frees memory twice"));
             }
-            *word &= !bit;
+            (*flags).in_use &= !bit;
             block.write_bytes(0, 1 << class);
+            if (*flags).published & bit != 0 {
+                *block.cast::<usize>() = arena.waiting(class).replace(address);
+            }
         } else if arena.is_engine_s(block.addr()) {
             let [start, class] = *block.sub(HEADER).cast::<[usize; 2]>();
             if class >= 20 {

@@ -97,6 +97,7 @@ impl Image {
 
     /// Starts the first thread. What `body` allocates is the model's. Call it before any snapshot is kept.
     pub(crate) fn start_main(&mut self, body: impl FnOnce() -> Body) {
+        arena().open_heap();
         arena().set_running(Some(ThreadNo::MAIN));
         // An allocation is no side effect to the compiler, which could otherwise move it.
         let body = std::hint::black_box(Some(body));
@@ -107,6 +108,13 @@ impl Image {
         self.capture();
         self.loaded = Snapshot::default();
         arena().protect_outside_again();
+    }
+
+    /// Notes that an atomic holds `word`. If that is the address of a block, it is soon reused.
+    #[inline]
+    pub(crate) fn publish(&mut self, word: u64) {
+        self.has_run = true;
+        arena().publish(word);
     }
 
     /// The memory as it is now.
