@@ -53,3 +53,7 @@ pub fn suites() -> Vec<Suite> {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/CLOSURES.md")]
+struct Closures;

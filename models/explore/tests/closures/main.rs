@@ -10,6 +10,7 @@ mod child;
 mod crashes;
 mod leaks;
 mod loops;
+mod manual;
 mod misuse;
 mod panics;
 mod races;
