@@ -1,19 +1,19 @@
 //! The bag: three tiers to find an entry, and one way to give it up.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, RefUnwindSafe, UnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 use crate::error::{AddError, BorrowError};
 use crate::hints;
 use crate::lease::{Lease, Reservation, Tier};
-use crate::signal;
 use crate::slot::{Claim, Slot};
 use crate::slots::Slots;
 use crate::state::{EntryId, EntryState, Generation};
-use crate::sync::{Deadline, Wakeup};
+use crate::sync::Deadline;
 use crate::wait::Borrow;
-use crate::waiters::Waiters;
+use crate::waiters::{Service, Waiters};
+use crate::waking;
 
 /// A set of values, each lent to one holder at a time. See the [crate docs](crate).
 ///
@@ -88,6 +88,16 @@ impl<T> ConcurrentBag<T> {
         self.recent_or(|| self.look_further().ok_or(BorrowError::Empty))
     }
 
+    /// Like [`try_borrow`](Self::try_borrow), but ignores this thread's hints and takes the free
+    /// entry in the lowest slot. That is slower, and leaves the later entries unused for longest.
+    pub fn try_borrow_first(&self) -> Result<Lease<'_, T>, BorrowError> {
+        if self.is_closed() {
+            return Err(BorrowError::Closed);
+        }
+        let claim = self.slots.iter().find_map(Slot::claim_any).ok_or(BorrowError::Empty)?;
+        Ok(self.lend_afresh(claim, Tier::Scan))
+    }
+
     /// Borrows an entry, and blocks this thread until there is one. Fails only with `Closed`.
     #[inline(always)]
     pub fn borrow(&self) -> Result<Lease<'_, T>, BorrowError> {
@@ -152,10 +162,8 @@ impl<T> ConcurrentBag<T> {
     /// Leases stay good, and entries stay in the bag. A borrow or an add that is already under way
     /// may still succeed.
     pub fn close(&self) {
-        // A waker that panics must not leave the later ones asleep.
-        let wake = |wakeup: Wakeup| catch_unwind(AssertUnwindSafe(|| wakeup.0.wake()));
-        let woken = self.waiters.close().into_iter().map(wake).fold(Ok(()), Result::and);
-        woken.unwrap_or_else(|panic| resume_unwind(panic));
+        // By reference, which tells a thread's waker not to yield the core to it.
+        waking::despite_panics(self.waiters.close(), |wakeup| wakeup.0.wake_by_ref());
     }
 
     /// Whether [`close`](Self::close) has been called.
@@ -170,15 +178,16 @@ impl<T> ConcurrentBag<T> {
     }
 
     /// Counts the entries in each state, and the waiters.
+    #[inline]
     pub fn counts(&self) -> Counts {
         let waiting = if self.waiters.signal.seems_raised() { self.waiting() } else { 0 };
-        let mut counts = Counts { waiting, ..Counts::default() };
-        self.entries().for_each(|(_, state)| match state {
-            EntryState::Free => counts.free += 1,
-            EntryState::InUse => counts.in_use += 1,
-            EntryState::Reserved => counts.reserved += 1,
-        });
-        counts
+        let none = Counts { waiting, ..Counts::default() };
+        self.slots.fold(none, |counts, slot| match slot.peek() {
+            Some((_, EntryState::Free)) => Counts { free: counts.free + 1, ..counts },
+            Some((_, EntryState::InUse)) => Counts { in_use: counts.in_use + 1, ..counts },
+            Some((_, EntryState::Reserved)) => Counts { reserved: counts.reserved + 1, ..counts },
+            None => counts,
+        })
     }
 
     /// [`Counts::waiting`] alone, without a look at every entry.
@@ -192,7 +201,7 @@ impl<T> ConcurrentBag<T> {
     /// thread afterwards sees what this one stored before the barrier, even with Relaxed atomics.
     pub fn barrier(&self) {
         // An entry is given up either before a fence, which pairs with this,
-        signal::fence_against_requites();
+        self.waiters.signal.fence_against_requites();
         // or under the queue's lock, which this takes.
         self.waiting();
     }
@@ -254,9 +263,19 @@ impl<T> ConcurrentBag<T> {
 
     #[cold]
     fn serve(&self, claim: Claim<'_, T>) {
-        if let Some(wakeup) = self.waiters.serve(claim) {
-            wakeup.0.wake();
+        if let Some(wakeup) = self.waiters.serve(claim, Service::Invitation) {
+            waking::wake(wakeup);
         }
+    }
+
+    /// The first waiter's scan of a large bag. It hands entries over, since it would only find an
+    /// invitation's entry again.
+    #[cold]
+    pub(crate) fn scan_for_queue(&self) {
+        let find = || self.waiters.signal.seems_raised().then(|| self.slots.scan())?;
+        let served =
+            std::iter::from_fn(find).map(|claim| self.waiters.serve(claim, Service::Handoff));
+        waking::despite_panics(served.flatten(), waking::wake);
     }
 
     /// A waiter arrived as the entry was being freed, and may have missed it. If the entry is
@@ -269,7 +288,7 @@ impl<T> ConcurrentBag<T> {
     }
 
     pub(crate) fn remove(&self, claim: Claim<'_, T>) -> T {
-        let value = claim.empty();
+        let value = self.slots.vacate(claim);
         self.report_demand();
         value
     }

@@ -21,7 +21,7 @@
 //!   entries, and a queue of waiters. The first two take no lock and allocate nothing.
 //! - It is not first come, first served: a newcomer may take a free entry ahead of a waiter. But a
 //!   waiter loses at most one such race, and is then handed an entry that is never seen free.
-//! - Finding the bag empty costs a look at every slot. Only a task that joins other waiters skips it.
+//! - Finding the bag empty costs a look at every entry. Only a task that joins other waiters skips it.
 //! - Slots are reused and never freed, so memory follows the peak number of entries.
 //! - A lease passed to [`std::mem::forget`] keeps its entry in use, and a forgotten [`Borrow`]
 //!   keeps the next entry that it is handed. The values are still dropped with the bag.
@@ -30,10 +30,11 @@
 //!
 //! - `asymmetric-fence`: while nobody waits, a requite skips its memory fence, and the first waiter
 //!   pays for that with `membarrier(2)`. This lies outside Rust's memory model, so it is opt-in.
-//!   Off Linux, or where the system call is refused, the bag uses full fences. That is decided when
-//!   the first bag is made, and a waiter panics if a sandbox starts to refuse the call later.
-//! - `pool`: a blocking connection pool, in the module of that name. `r2d2`, `metrics` and
-//!   `tracing` add to it.
+//!   Off Linux, or where the system call is refused, the bag uses full fences. If a sandbox
+//!   starts to refuse it later, an older bag sleeps for 10 ms in its place: once for its next
+//!   waiter, and in each [`barrier`](ConcurrentBag::barrier).
+//! - `pool`: a blocking connection pool, in the module of that name. `postgres`, `sqlite`, `r2d2`,
+//!   `metrics` and `tracing` add to it.
 //!
 //! # Model checking
 //!
@@ -45,6 +46,8 @@ mod state;
 
 #[allow(unsafe_code)]
 mod slot;
+
+mod roster;
 
 mod segments;
 
@@ -59,6 +62,8 @@ mod line;
 mod waiters;
 
 mod wait;
+
+mod waking;
 
 mod bag;
 

@@ -5,15 +5,23 @@
 
 use crossbeam_utils::CachePadded;
 
+use crate::roster::Roster;
 use crate::slot::Slot;
 use crate::state::{BagId, Index};
-use crate::sync::OnceLock;
+use crate::sync::{BLOCK, OnceLock};
 
-/// Padded, so that two threads on neighbouring entries do not fight over a cache line.
-type Segment<T> = Box<[CachePadded<Slot<T>>]>;
+struct Segment<T> {
+    /// Padded, so that two threads on neighbouring entries do not fight over a cache line.
+    slots: Box<[CachePadded<Slot<T>>]>,
+    /// The segments of a small bag have none.
+    roster: Option<Box<Roster>>,
+}
 
 /// One for every `Index`, which spares each borrow a bounds check. The last is never made.
 const SEGMENTS: usize = u32::BITS as usize + 1;
+
+/// How many segments a small bag has at most.
+const SMALL: usize = BLOCK.ilog2() as usize + 1;
 
 /// Made in order, with 1, 1, 2, 4, 8... slots.
 pub(crate) struct Segments<T>([OnceLock<Segment<T>>; SEGMENTS]);
@@ -23,41 +31,111 @@ impl<T> Segments<T> {
         Self(std::array::from_fn(|_| OnceLock::new()))
     }
 
+    #[inline]
+    pub(crate) fn is_small(&self) -> bool {
+        self.0[SMALL].get().is_none()
+    }
+
     /// The slot at any index that exists. A hint may name one that does not.
     #[inline]
     pub(crate) fn get(&self, index: Index) -> Option<&Slot<T>> {
         let segment = self.0[segment_of(index)].get()?;
-        segment.get(offset_in(segment, index)).map(|slot| &**slot)
+        segment.slots.get(segment.offset_of(index)).map(|slot| &**slot)
     }
 
+    /// Every slot, in order.
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Slot<T>> {
-        self.0.iter().map_while(OnceLock::get).flatten().map(|slot| &**slot)
+        slots_of(&self.0)
     }
 
     #[inline]
     pub(crate) fn onward_from(&self, start: Index) -> impl Iterator<Item = &Slot<T>> {
         let mut segments = self.0[segment_of(start)..].iter().map_while(OnceLock::get);
-        let first = segments.next().map_or(&[][..], |first| &first[offset_in(first, start)..]);
-        first.iter().chain(segments.flatten()).map(|slot| &**slot)
+        let first = segments.next().map_or(&[][..], |first| first.onward_from(start));
+        first.iter().chain(segments.flat_map(|segment| &segment.slots)).map(|slot| &**slot)
+    }
+
+    /// Tries each slot before `end`. It is a plain loop because a chain of iterators is slower.
+    #[inline(always)]
+    pub(crate) fn find_before<'a, R>(
+        &'a self,
+        end: Index,
+        take: impl Fn(&'a Slot<T>) -> Option<R>,
+    ) -> Option<R> {
+        let mut left = end.0 as usize;
+        for segment in &self.0 {
+            let slots = &(left > 0).then(|| segment.get())??.slots;
+            if let Some(taken) = slots.iter().take(left).find_map(|slot| take(slot)) {
+                return Some(taken);
+            }
+            left = left.saturating_sub(slots.len());
+        }
+        None
+    }
+
+    #[inline]
+    pub(crate) fn rest_of_segment(&self, start: Index) -> impl Iterator<Item = &Slot<T>> {
+        let segment = self.0[segment_of(start)].get();
+        segment.map_or(&[][..], |segment| segment.onward_from(start)).iter().map(|slot| &**slot)
+    }
+
+    /// The slots that even a small bag may have. No roster covers them.
+    #[inline]
+    pub(crate) fn front(&self) -> impl Iterator<Item = &Slot<T>> {
+        slots_of(&self.0[..SMALL])
+    }
+
+    /// The slots behind the front, from `start` on, that are on their segment's roster.
+    #[inline]
+    pub(crate) fn enrolled_from(&self, start: Index) -> impl Iterator<Item = &Slot<T>> {
+        let segments = self.0[segment_of(start).max(SMALL)..].iter().map_while(OnceLock::get);
+        segments.flat_map(move |Segment { slots, roster }| {
+            // A segment's length is also the index of its first slot.
+            let start = (start.0 as usize).saturating_sub(slots.len());
+            let roster = roster.as_deref().expect("a segment behind the front has a roster");
+            roster.onward_from(start).map(|offset| &*slots[offset])
+        })
+    }
+
+    /// The roster that covers a slot, if one does, and the slot's offset in it.
+    pub(crate) fn roster_of(&self, slot: &Slot<T>) -> Option<(&Roster, usize)> {
+        let segment = self.0[segment_of(slot.index())].get()?;
+        Some((segment.roster.as_deref()?, segment.offset_of(slot.index())))
     }
 
     /// Appends a segment of vacant slots. `end` is the first index that has none.
     pub(crate) fn grow(&self, bag: BagId, end: Index) {
         let new_end = end.0.checked_add(end.0.max(1)).expect("a bag has at most 2^31 slots");
         let slots = (end.0..new_end).map(|index| Slot::new(bag, Index(index)).into());
-        self.0[segment_of(end)].get_or_init(|| slots.collect());
+        self.0[segment_of(end)].get_or_init(|| Segment {
+            slots: slots.collect(),
+            roster: (end.0 >= BLOCK).then(|| Box::new(Roster::full(end.0 as usize))),
+        });
     }
+}
+
+impl<T> Segment<T> {
+    #[inline]
+    fn onward_from(&self, start: Index) -> &[CachePadded<Slot<T>>] {
+        &self.slots[self.offset_of(start)..]
+    }
+
+    /// A segment starts at a multiple of its length, which is a power of two.
+    #[inline]
+    fn offset_of(&self, index: Index) -> usize {
+        index.0 as usize & (self.slots.len() - 1)
+    }
+}
+
+#[inline]
+fn slots_of<T>(segments: &[OnceLock<Segment<T>>]) -> impl Iterator<Item = &Slot<T>> {
+    let made = segments.iter().map_while(OnceLock::get);
+    made.flat_map(|segment| &segment.slots).map(|slot| &**slot)
 }
 
 /// The number of bits in the index.
 #[inline]
 fn segment_of(index: Index) -> usize {
     (u64::from(index.0) * 2 + 1).ilog2() as usize
-}
-
-/// A segment starts at a multiple of its length, which is a power of two.
-#[inline]
-fn offset_in<T>(segment: &Segment<T>, index: Index) -> usize {
-    index.0 as usize & (segment.len() - 1)
 }

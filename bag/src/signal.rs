@@ -28,30 +28,31 @@ const CALM: u64 = 2;
 
 const ASYMMETRIC: bool = cfg!(feature = "asymmetric-fence");
 
-fn can_be_calm() -> bool {
-    ASYMMETRIC && asymmetric::available()
-}
-
-/// Pairs with whichever fence a requite issues, calm or not.
-pub(crate) fn fence_against_requites() {
-    fence(SeqCst);
-    if can_be_calm() {
-        asymmetric::heavy_fence();
-    }
-}
-
 /// Raised while the queue has a waiter that nobody has served, or its first waiter scans.
-pub(crate) struct Signal(AtomicU64);
+pub(crate) struct Signal {
+    flag: AtomicU64,
+    /// Whether the heavy fence worked when the bag was made.
+    can_be_calm: bool,
+}
 
 impl Signal {
     pub(crate) fn new() -> Self {
-        Self(AtomicU64::new(if can_be_calm() { CALM } else { LOWERED }))
+        let can_be_calm = ASYMMETRIC && asymmetric::available();
+        Self { flag: AtomicU64::new(if can_be_calm { CALM } else { LOWERED }), can_be_calm }
+    }
+
+    /// Pairs with whichever fence a requite issues, calm or not.
+    pub(crate) fn fence_against_requites(&self) {
+        fence(SeqCst);
+        if self.can_be_calm {
+            asymmetric::heavy_fence();
+        }
     }
 
     /// A look that may be stale.
     #[inline]
     pub(crate) fn seems_raised(&self) -> bool {
-        self.0.load(Relaxed) == RAISED
+        self.flag.load(Relaxed) == RAISED
     }
 
     /// The requite's half: whether a waiter may have missed the entry that was just freed.
@@ -60,7 +61,7 @@ impl Signal {
         if ASYMMETRIC {
             // Pairs with the heavy fence in `raise`.
             asymmetric::light_fence();
-            if self.0.load(Relaxed) == CALM {
+            if self.flag.load(Relaxed) == CALM {
                 return false;
             }
         }
@@ -74,8 +75,8 @@ impl Signal {
         // SeqCst: pairs with the fence in `raise`.
         fence(SeqCst);
         let raised = self.seems_raised();
-        if ASYMMETRIC && !raised && asymmetric::calm_is_due() && can_be_calm() {
-            self.0.set_bits(u64::MAX, LOWERED, CALM, Relaxed);
+        if ASYMMETRIC && !raised && self.can_be_calm && asymmetric::calm_is_due() {
+            self.flag.set_bits(u64::MAX, LOWERED, CALM, Relaxed);
         }
         raised
     }
@@ -83,8 +84,8 @@ impl Signal {
     /// The waiter's half, up to its scan. Call with the queue locked.
     pub(crate) fn raise(&self) {
         if !ASYMMETRIC {
-            self.0.store(RAISED, Relaxed);
-        } else if self.0.swap(RAISED, Relaxed) == CALM {
+            self.flag.store(RAISED, Relaxed);
+        } else if self.flag.swap(RAISED, Relaxed) == CALM {
             // Pairs with the light fence in `raised_after_freeing`.
             asymmetric::heavy_fence();
         }
@@ -94,6 +95,6 @@ impl Signal {
 
     /// Call with the queue locked and the flag raised.
     pub(crate) fn lower(&self) {
-        self.0.store(LOWERED, Relaxed);
+        self.flag.store(LOWERED, Relaxed);
     }
 }

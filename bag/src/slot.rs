@@ -4,9 +4,9 @@
 //! may travel as a [`Deed`].
 //!
 //! - A holder is made by a compare-and-swap, which one thread wins: a claim from free, and a
-//!   vacancy from vacant. [`Vacancy::fill`] trades the vacancy for a claim.
+//!   vacancy from vacant or retired. [`Vacancy::fill`] trades the vacancy for a claim.
 //! - Only [`Claim::free`] makes a slot free, and only [`Claim::empty`] makes it vacant again. Both
-//!   consume the claim.
+//!   consume the claim. Only a vacant slot can be retired.
 //!
 //! Those stores are Releases and that compare-and-swap is an Acquire, so each holder sees what the
 //! last one did to the value. A deed is an ordinary Rust value, and whatever carries it between
@@ -100,7 +100,19 @@ impl<T> Slot<T> {
         self.claim_if(Word::STATE_BITS, Word::VACANT, EntryState::Reserved).map(Vacancy)
     }
 
-    /// The one compare-and-swap. It compares only the bits in `mask`: the state, or the generation too.
+    /// Keeps [`occupy`](Self::occupy) out of the slot, if it is vacant.
+    pub(crate) fn retire(&self) -> bool {
+        // Relaxed: as an update, it passes the Release in `Claim::empty` on to `recall`.
+        self.word.set_bits(Word::STATE_BITS, Word::VACANT.0, Word::RETIRED.0, Relaxed).is_some()
+    }
+
+    /// Takes the slot for a new entry, if it is retired.
+    pub(crate) fn recall(&self) -> Option<Vacancy<'_, T>> {
+        self.claim_if(Word::STATE_BITS, Word::RETIRED, EntryState::Reserved).map(Vacancy)
+    }
+
+    /// The one compare-and-swap that makes a holder. It compares only the bits in `mask`: the
+    /// state, or the generation too.
     #[inline]
     fn claim_if(&self, mask: u64, from: Word, to: EntryState) -> Option<Claim<'_, T>> {
         // Acquire: receives the slot from the Release in `Claim::free` or `Claim::empty`.

@@ -5,6 +5,10 @@
 //! A removal only marks its slot vacant, so an add has to search too. It does so with a *hand* that
 //! goes round the slots like a clock's. At the end of each round the bag grows, unless the next
 //! round will find enough vacancies to pay for its looks.
+//!
+//! A slot that stays vacant would slow every scan, so behind the first few it is retired and struck
+//! off the [roster](crate::roster). Each removal does that to the slot of the removal before it,
+//! which leaves an add that follows a removal its quick way back in.
 
 use crossbeam_utils::CachePadded;
 
@@ -13,21 +17,34 @@ use crate::segments::Segments;
 use crate::slot::{Claim, Deed, Slot, Vacancy};
 use crate::state::{BagId, EntryState, Index, Place};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{self, AtomicU32, Locked};
+use crate::sync::{self, AtomicU32, BLOCK, Locked};
 
-/// A bag that has this slot is large.
-const LARGE: Index = Index(1024);
+/// A bag that has this slot is huge.
+const HUGE: Index = Index(1024);
+
+/// How many slots a scan of a large bag tries before it reads the roster.
+const NEAR: usize = BLOCK as usize / 4;
 
 /// A round of the hand is worth making if more than one slot in this many is vacant.
 const SLOTS_PER_VACANCY: u32 = 16;
 
 pub(crate) struct Slots<T> {
     segments: Segments<T>,
-    /// Where a scan of a large bag starts. Relaxed, since any slot will do.
+    /// Where a scan of a huge bag starts. Relaxed, since any slot will do.
     last_found: CachePadded<AtomicU32>,
     /// Like `last_found`, it is padded to keep it away from what every borrow reads.
-    hand: CachePadded<Locked<Index>>,
+    hand: CachePadded<Locked<Hand>>,
+    /// The slot of the latest removal behind the front, or 0. Relaxed: if the next removal does not
+    /// see that slot vacant, scans only go on looking at it.
+    last_vacated: CachePadded<AtomicU32>,
     bag: BagId,
+}
+
+#[derive(Hash)]
+struct Hand {
+    at: Index,
+    /// The first slot of those that were made since the last retirement. Some may never be used.
+    new_from: Option<Index>,
 }
 
 impl<T> Slots<T> {
@@ -35,7 +52,8 @@ impl<T> Slots<T> {
         Self {
             segments: Segments::new(),
             last_found: AtomicU32::new(0).into(),
-            hand: Locked::new(Index(0)).into(),
+            hand: Locked::new(Hand { at: Index(0), new_from: None }).into(),
+            last_vacated: AtomicU32::new(0).into(),
             bag: BagId(sync::unique_number()),
         }
     }
@@ -44,9 +62,31 @@ impl<T> Slots<T> {
         self.bag
     }
 
+    /// Whether a scan is sure to be short.
+    #[inline]
+    pub(crate) fn are_few(&self) -> bool {
+        self.segments.is_small()
+    }
+
+    /// The slots that may have an entry, in order.
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Slot<T>> {
-        self.segments.iter()
+        self.segments.front().chain(self.segments.enrolled_from(Index(0)))
+    }
+
+    /// Folds what [`iter`](Self::iter) gives, in a small bag with less to set up.
+    #[inline]
+    pub(crate) fn fold<A>(&self, first: A, step: impl Fn(A, &Slot<T>) -> A) -> A {
+        if self.are_few() {
+            self.segments.front().fold(first, step)
+        } else {
+            self.fold_many(first, step)
+        }
+    }
+
+    #[inline(never)]
+    fn fold_many<A>(&self, first: A, step: impl Fn(A, &Slot<T>) -> A) -> A {
+        self.iter().fold(first, step)
     }
 
     /// Tries the slot at the head of this thread's trail, and then the one after it.
@@ -69,20 +109,46 @@ impl<T> Slots<T> {
     /// Tries each slot once, and takes the first free entry, whichever thread used it last.
     #[inline]
     pub(crate) fn scan(&self) -> Option<Claim<'_, T>> {
+        if self.are_few() { self.scan_few() } else { self.scan_many() }
+    }
+
+    /// [`scan`](Self::scan), for a bag that was just seen to be small.
+    #[inline(always)]
+    pub(crate) fn scan_few(&self) -> Option<Claim<'_, T>> {
+        let start = hints::head();
+        let before = || self.segments.find_before(start, Slot::claim_any);
+        self.segments.onward_from(start).find_map(Slot::claim_any).or_else(before)
+    }
+
+    #[inline]
+    fn scan_many(&self) -> Option<Claim<'_, T>> {
         // The hint keeps borrowers to a few entries, so that a pool's others can go idle. But it may
-        // be another bag's, or none, and draining a large bag would then be quadratic.
-        if self.segments.get(LARGE).is_none() {
-            return self.scan_from(hints::head());
+        // be another bag's, or none, and draining a huge bag would then be quadratic.
+        if self.segments.get(HUGE).is_none() {
+            return self.scan_many_from(hints::head());
         }
-        let claim = self.scan_from(Index(self.last_found.load(Relaxed)))?;
+        let claim = self.scan_many_from(Index(self.last_found.load(Relaxed)))?;
         self.last_found.store(claim.slot().index().0, Relaxed);
         Some(claim)
     }
 
-    #[inline]
-    fn scan_from(&self, start: Index) -> Option<Claim<'_, T>> {
-        let before = || self.iter().take(start.0 as usize).find_map(Slot::claim_any);
-        self.segments.onward_from(start).find_map(Slot::claim_any).or_else(before)
+    #[inline(always)]
+    fn scan_many_from(&self, start: Index) -> Option<Claim<'_, T>> {
+        // Entries are often freed in runs, so the next few slots are tried without the roster.
+        let mut near = self.segments.rest_of_segment(start).take(NEAR);
+        near.find_map(Slot::claim_any).or_else(|| self.scan_enrolled_from(start))
+    }
+
+    #[inline(never)]
+    fn scan_enrolled_from(&self, start: Index) -> Option<Claim<'_, T>> {
+        let front = || self.segments.front().skip(start.0 as usize).find_map(Slot::claim_any);
+        (start.0 < BLOCK)
+            .then(front)
+            .flatten()
+            .or_else(|| self.segments.enrolled_from(start).find_map(Slot::claim_any))
+            .or_else(|| {
+                self.iter().take_while(|slot| slot.index() < start).find_map(Slot::claim_any)
+            })
     }
 
     /// Takes one particular entry, if it is still there and free.
@@ -110,26 +176,88 @@ impl<T> Slots<T> {
     fn turn_hand(&self) -> Vacancy<'_, T> {
         let vacancy = self.hand.with(|hand| {
             loop {
-                if let Some(vacancy) = self.segments.onward_from(*hand).find_map(Slot::occupy) {
-                    *hand = Index(vacancy.index().0 + 1);
+                let mut ahead = self.segments.onward_from(hand.at);
+                if let Some(vacancy) = ahead.find_map(|slot| self.occupy_or_recall(slot)) {
+                    hand.at = Index(vacancy.index().0 + 1);
                     return vacancy;
                 }
-                *hand = self.end_round();
+                self.end_round(hand);
             }
         });
         hints::move_head(vacancy.index());
         vacancy
     }
 
-    /// Grows the bag if it is nearly full, and returns where the hand goes on from.
-    fn end_round(&self) -> Index {
+    /// Grows the bag if it is nearly full, and moves the hand to where it goes on from.
+    fn end_round(&self, hand: &mut Hand) {
         let (len, vacant) = self
+            .segments
             .iter()
             .fold((0, 0), |(len, vacant), slot| (len + 1, vacant + u32::from(slot.is_vacant())));
         if vacant > len / SLOTS_PER_VACANCY {
-            return Index(0);
+            hand.at = Index(0);
+            return;
         }
         self.segments.grow(self.bag, Index(len));
-        Index(len)
+        hand.at = Index(len);
+        if len >= BLOCK {
+            hand.new_from.get_or_insert(hand.at);
+        }
+    }
+
+    /// Call with the hand locked.
+    fn occupy_or_recall<'a>(&'a self, slot: &'a Slot<T>) -> Option<Vacancy<'a, T>> {
+        slot.occupy().or_else(|| {
+            let vacancy = (slot.index().0 >= BLOCK).then(|| slot.recall())??;
+            let (roster, offset) = self.segments.roster_of(slot)?;
+            roster.enrol(offset);
+            Some(vacancy)
+        })
+    }
+
+    /// Takes the value out of a slot.
+    #[inline]
+    pub(crate) fn vacate(&self, claim: Claim<'_, T>) -> T {
+        let index = claim.slot().index();
+        let value = claim.empty();
+        if index.0 >= BLOCK && self.last_vacated.load(Relaxed) != index.0 {
+            self.retire_earlier(Index(self.last_vacated.swap(index.0, Relaxed)));
+        }
+        value
+    }
+
+    #[cold]
+    fn retire_earlier(&self, earlier: Index) {
+        let Some(earlier) = self.segments.get(earlier).filter(|slot| slot.is_vacant()) else {
+            return;
+        };
+        self.hand.with(|hand| {
+            let new = hand.new_from.take().into_iter();
+            for slot in new.flat_map(|first| self.segments.onward_from(first)).chain([earlier]) {
+                if let Some((roster, offset)) = self.segments.roster_of(slot)
+                    && slot.retire()
+                {
+                    roster.strike_off(offset);
+                }
+            }
+        });
+    }
+}
+
+#[cfg(test)]
+#[cfg(not(any(loom, shuttle)))]
+mod tests {
+    use super::{BLOCK, Slots};
+
+    #[test]
+    fn a_scan_looks_at_the_entries_and_few_other_slots() {
+        for spacing in [7, 1000, usize::MAX] {
+            let slots = Slots::new();
+            let claims: Vec<_> = (0..70_000).map(|value| slots.vacancy().fill(value)).collect();
+            let (kept, removed): (Vec<_>, _) =
+                claims.into_iter().partition(|claim| claim.value() % spacing == 0);
+            removed.into_iter().for_each(|claim| _ = slots.vacate(claim));
+            assert!(slots.iter().count() <= kept.len() + BLOCK as usize + 1, "one in {spacing}");
+        }
     }
 }

@@ -9,7 +9,8 @@
 //!     '-------------------------------------------'
 //! ```
 //!
-//! An add passes through reserved, while it writes the value.
+//! An add passes through reserved, while it writes the value. In a large bag, a slot that stays
+//! vacant is *retired*, so that scans can skip it, until an add needs it again.
 //!
 //! A slot keeps its state and its generation in one word. Removal starts the next generation, so
 //! one compare-and-swap can ask "is it free, and still the entry that I mean?".
@@ -60,7 +61,7 @@ pub(crate) struct BagId(pub(crate) u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Index(pub(crate) u32);
 
-/// Counts the removals from one slot, in the upper 62 bits, which do not run out.
+/// Counts the removals from one slot, in the upper 61 bits, which do not run out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Generation(u64);
 
@@ -79,14 +80,15 @@ pub(crate) struct Place {
     pub(crate) generation: Generation,
 }
 
-/// A generation above two bits of state, in which zero means vacant.
+/// A generation above three bits of state, in which zero means vacant.
 #[derive(Clone, Copy)]
 pub(crate) struct Word(pub(crate) u64);
 
 impl Word {
-    pub(crate) const STATE_BITS: u64 = 0b11;
+    pub(crate) const STATE_BITS: u64 = 0b111;
     /// A state alone, which is also that state in the first generation.
     pub(crate) const VACANT: Self = Self(0);
+    pub(crate) const RETIRED: Self = Self(0b100);
     pub(crate) const FREE: Self = Self(EntryState::Free as u64);
 
     #[inline]
@@ -104,7 +106,7 @@ impl Word {
         Generation(self.0 & !Self::STATE_BITS)
     }
 
-    /// `None` for a vacant slot.
+    /// `None` for a vacant or retired slot.
     #[inline]
     pub(crate) fn state(self) -> Option<EntryState> {
         [EntryState::Free, EntryState::InUse, EntryState::Reserved]

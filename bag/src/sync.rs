@@ -31,6 +31,10 @@ pub(crate) use {
     std::{hint, sync::Arc, thread, thread_local, time::Instant},
 };
 
+/// A bag of up to this many slots is *small*, and this many bits make a word of a larger one's
+/// roster. A model's is tiny, so that a scenario of a few entries can reach both kinds of bag.
+pub(crate) const BLOCK: u32 = if cfg!(any(loom, shuttle)) { 4 } else { u64::BITS };
+
 /// A number that no other call returns. Only its uniqueness matters, so no engine needs to see it.
 pub(crate) fn unique_number() -> u64 {
     static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);

@@ -21,9 +21,6 @@ type Borrowed<'a, T> = Result<Lease<'a, T>, BorrowError>;
 ///
 /// It is cancel-safe: dropping it gives up its place in the queue and passes on any entry that was
 /// on its way.
-///
-/// If waking a task drops it, as when its executor is gone, that passing on recurses once for each
-/// such waiter. Close the bag first if there may be tens of thousands.
 #[must_use = "a borrow does nothing until it is awaited"]
 pub struct Borrow<'a, T> {
     bag: &'a ConcurrentBag<T>,
@@ -77,8 +74,11 @@ impl<'a, T> Borrow<'a, T> {
     fn act_on(&mut self, turn: Turn) -> Poll<Borrowed<'a, T>> {
         let bag = self.bag;
         let result = match turn {
-            Turn::Queued(ticket) => {
+            Turn::Queued(ticket) | Turn::QueuedToScan(ticket) => {
                 self.ticket = Some(ticket);
+                if matches!(turn, Turn::QueuedToScan(_)) {
+                    bag.scan_for_queue();
+                }
                 bag.report_demand();
                 return Poll::Pending;
             }

@@ -22,6 +22,11 @@
 //!
 //! So those who queue behind the first need neither a fence nor a scan.
 //!
+//! A long scan under the lock would hold up every giver. So in a large bag the first waiter queues
+//! at once, and scans after unlocking. Others may have queued behind it by then, so it hands each
+//! free entry to the oldest waiter, itself included, until it finds no more or the signal has been
+//! lowered. Whoever raises the signal again takes over that duty.
+//!
 //! Wakers are returned to the caller, to be woken or dropped outside the lock.
 
 use std::task::Waker;
@@ -34,8 +39,8 @@ use crate::state::{EntryState, Place};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, Locked, Wakeup};
 
-/// How a waiter is to be served.
-#[derive(Clone, Copy, Debug, Hash)]
+/// How a waiter is to be served. The later is the surer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Service {
     Invitation,
     Handoff,
@@ -53,6 +58,8 @@ pub(crate) enum Gift {
 pub(crate) enum Turn {
     /// It has just entered the queue, or lost a race and entered it again.
     Queued(Ticket),
+    /// The same, and it must now scan on behalf of the queue.
+    QueuedToScan(Ticket),
     NotYet,
     Handed(Deed),
     Won(Deed),
@@ -111,14 +118,15 @@ impl Waiters {
     /// Serves the oldest waiter with this entry, or frees it if nobody waits after all.
     ///
     /// The entry is freed under the lock, so a waiter that comes later sees it without a fence.
-    pub(crate) fn serve<T>(&self, claim: Claim<'_, T>) -> Option<Wakeup> {
+    /// The waiter gets a handoff if either it or `service` asks for one.
+    pub(crate) fn serve<T>(&self, claim: Claim<'_, T>, service: Service) -> Option<Wakeup> {
         self.queue.with_given(claim, |queue, claim| {
             let Some(ticket) = queue.waiting.oldest() else {
                 claim.free();
                 return None;
             };
             let waiter = self.dequeue(queue, ticket).expect("the oldest ticket is in the line");
-            let gift = match waiter.service {
+            let gift = match waiter.service.max(service) {
                 Service::Invitation => {
                     let place = claim.id().place;
                     claim.free();
@@ -134,7 +142,7 @@ impl Waiters {
         })
     }
 
-    /// Collects the waiter's gift. The ticket stays live only after `NotYet` and `Queued`.
+    /// Collects the waiter's gift. The ticket stays live only if it is still or again queued.
     pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Turn {
         let (turn, _dropped_after_unlock) = self.queue.with(|queue| {
             if let Some(waiter) = queue.waiting.get_mut(ticket) {
@@ -185,7 +193,11 @@ impl Waiters {
     ) -> (Turn, Option<Wakeup>) {
         if queue.waiting.is_empty() {
             self.signal.raise();
-            if let Some(claim) = slots.scan() {
+            if !slots.are_few() {
+                queue.waiting.insert(ticket, waiter);
+                return (Turn::QueuedToScan(ticket), None);
+            }
+            if let Some(claim) = slots.scan_few() {
                 self.signal.lower();
                 return (Turn::Won(claim.into_deed()), Some(waiter.wakeup));
             }

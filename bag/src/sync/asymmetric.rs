@@ -6,22 +6,41 @@ use std::sync::atomic::{Ordering, compiler_fence};
 #[cfg(all(feature = "asymmetric-fence", target_os = "linux"))]
 mod system {
     use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicBool, Ordering, fence};
+    use std::time::Duration;
 
     use rustix::thread::{MembarrierCommand, membarrier};
 
+    /// Relaxed: a thread that misses it is only refused again.
+    static REFUSED: AtomicBool = AtomicBool::new(false);
+
     /// Whether the heavy fence works here. An old kernel or a sandbox may refuse it.
     pub(crate) fn available() -> bool {
-        static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+        static REGISTERED: LazyLock<bool> = LazyLock::new(|| {
             membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok()
                 && membarrier(MembarrierCommand::PrivateExpedited).is_ok()
         });
-        *AVAILABLE
+        *REGISTERED && !REFUSED.load(Ordering::Relaxed)
     }
 
     /// Makes every running thread of the process execute a full fence.
     pub(crate) fn heavy_fence() {
-        membarrier(MembarrierCommand::PrivateExpedited)
-            .expect("membarrier(2) worked when the bag was made, and is now refused");
+        if membarrier(MembarrierCommand::PrivateExpedited).is_err() {
+            REFUSED.store(true, Ordering::Relaxed);
+            wait_for_stores();
+        }
+    }
+
+    /// Stands in for a heavy fence that a sandbox has started to refuse.
+    ///
+    /// A light fence keeps a thread's store ahead of its load in the machine code. So if that load
+    /// missed what this thread stored, the other's store was already on its way out of its core.
+    /// That takes microseconds, and this waits for the length of Linux's slowest timer tick.
+    #[cold]
+    fn wait_for_stores() {
+        fence(Ordering::SeqCst);
+        std::thread::sleep(Duration::from_millis(10));
+        fence(Ordering::SeqCst);
     }
 }
 
@@ -50,5 +69,5 @@ pub(crate) fn calm_is_due() -> bool {
     const PATIENCE: u32 = 16_384;
     thread_local!(static FENCED: Cell<u32> = const { Cell::new(0) });
     FENCED.set((FENCED.get() + 1) % PATIENCE);
-    FENCED.get() == 0
+    FENCED.get() == 0 && available()
 }

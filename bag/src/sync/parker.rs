@@ -35,13 +35,19 @@ struct Bell {
 }
 
 impl Wake for Bell {
+    /// For a waiter that has been given an entry.
     fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+        // With more threads than cores, the waiter would sit out this thread's time slice.
+        thread::yield_now();
+    }
+
+    /// For one of a crowd, where a yield for each would hold up the rest.
+    fn wake_by_ref(self: &Arc<Self>) {
         // Release: publishes what the waker did to the Acquire in `Parker::park`.
         if self.state.swap(WOKEN, Release) == ASLEEP {
             self.thread.unpark();
         }
-        // With more threads than cores, the waiter would sit out this thread's time slice.
-        thread::yield_now();
     }
 }
 
@@ -86,7 +92,7 @@ impl Parker {
                 Some(left) => thread::park_timeout(left),
             }
         }
-        // Acquire: pairs with the Release in `Bell::wake`.
+        // Acquire: pairs with the Release in `Bell::wake_by_ref`.
         state.swap(AWAKE, Acquire) == WOKEN
     }
 

@@ -6,11 +6,16 @@ use bagcheck::Adapter;
 pub const BAG: Adapter = Adapter::of::<modelled::Bag>("bag");
 /// The same with `asymmetric-fence`.
 pub const ASYMMETRIC_BAG: Adapter = Adapter::of::<asymmetric::Bag>("bag-asymmetric");
+/// The modelled bag, grown so that its scans go by the roster and are made outside the lock.
+pub(crate) const LARGE_BAG: Adapter = Adapter::of::<large::Bag>("bag-large");
 /// The crate that users depend on, for real threads.
 pub const NATIVE_BAG: Adapter = Adapter::of::<native::Bag>("bag");
 
+/// How many slots a small bag has at most under a model, and how many its next segment adds.
+const BLOCK: usize = 4;
+
 macro_rules! adapter {
-    ($module:ident, $build:ident) => {
+    ($module:ident, $build:ident, front: $front:expr) => {
         mod $module {
             use std::hash::Hash;
             use std::time::Duration;
@@ -24,22 +29,28 @@ macro_rules! adapter {
             /// Reserves the first entry by the id that it had at the start, however stale that is.
             const RESERVE_FIRST: Extra = Extra { name: "reserve_first", effect: Effect::Takes };
 
+            /// How many of the first slots are blocked, so that entries have to go behind them.
+            const FRONT: usize = $front;
+
+            /// `None` only blocks a slot, and is never free during a race.
+            type Value = Option<Entry>;
+
             pub struct Bag {
-                bag: ConcurrentBag<Entry>,
+                bag: ConcurrentBag<Value>,
                 /// The id of each entry that the bag started with.
                 ids: Vec<EntryId>,
                 probe: Probe,
             }
 
             pub enum Held<'a> {
-                Leased(Lease<'a, Entry>),
-                Reserved(Reservation<'a, Entry>),
+                Leased(Lease<'a, Value>),
+                Reserved(Reservation<'a, Value>),
             }
 
             impl Bag {
                 fn lent<'a>(
                     &self,
-                    result: Result<Lease<'a, Entry>, BorrowError>,
+                    result: Result<Lease<'a, Value>, BorrowError>,
                 ) -> Result<Held<'a>, Refusal> {
                     let lease = result.map_err(|error| match error {
                         BorrowError::Empty => Refusal::Empty,
@@ -55,14 +66,14 @@ macro_rules! adapter {
                 }
 
                 fn reserve_by(&self, id: EntryId) -> Option<Held<'_>> {
-                    let reservation = self.bag.reserve(id)?;
+                    let held = Held::Reserved(self.bag.reserve(id)?);
+                    let number = Self::entry(&held).number();
                     let named = self.ids.iter().position(|&initial| initial == id);
-                    if named.is_some_and(|named| named != reservation.number().0 as usize) {
-                        let message =
-                            format!("the id of a removed entry reserves {}", reservation.number());
+                    if named.is_some_and(|named| named != number.0 as usize) {
+                        let message = format!("the id of a removed entry reserves {number}");
                         self.probe.fail(Property::UseAfterRemove, message);
                     }
-                    Some(Held::Reserved(reservation))
+                    Some(held)
                 }
             }
 
@@ -83,16 +94,25 @@ macro_rules! adapter {
 
                 fn new(setup: Setup) -> Self {
                     let bag = ConcurrentBag::new();
-                    let ids =
-                        setup.entries().into_iter().flat_map(|entry| bag.add(entry)).collect();
+                    let block = || bag.reserve(bag.add(None).ok()?);
+                    (0..FRONT).for_each(|_| std::mem::forget(block()));
+                    let ids: Vec<_> = setup
+                        .entries()
+                        .into_iter()
+                        .flat_map(|entry| bag.add(Some(entry)))
+                        .collect();
+                    // Filling and emptying the rest of the segment leaves some of it retired.
+                    let rest: Vec<_> = (ids.len()..FRONT).flat_map(|_| block()).collect();
+                    rest.into_iter().for_each(|blocked| drop(Reservation::remove(blocked)));
                     Self { bag, ids, probe: setup.probe() }
                 }
 
                 fn entry<'h>(held: &'h Held<'_>) -> &'h Entry {
-                    match held {
+                    let value: &Value = match held {
                         Held::Leased(lease) => lease,
                         Held::Reserved(reservation) => reservation,
-                    }
+                    };
+                    value.as_ref().expect("a blocked slot is never lent")
                 }
 
                 fn identify(held: &Held<'_>, shape: &mut Shape) -> bool {
@@ -132,7 +152,11 @@ macro_rules! adapter {
                 }
 
                 fn add(&self, entry: Entry) -> Result<(), Entry> {
-                    self.bag.add(entry).map(drop).map_err(|refused| refused.0)
+                    self.bag
+                        .add(Some(entry))
+                        .err()
+                        .and_then(|refused| refused.0)
+                        .map_or(Ok(()), Err)
                 }
 
                 fn close(&self) {
@@ -148,8 +172,9 @@ macro_rules! adapter {
                 }
 
                 fn describe(object: &str, value: u64) -> Option<String> {
-                    let state = ["vacant", "free", "in-use", "reserved"][value as usize % 4];
-                    match (object, value / 4) {
+                    let states = ["vacant", "free", "in-use", "reserved", "retired"];
+                    let state = *states.get(value as usize % 8)?;
+                    match (object, value / 8) {
                         ("word", 0) => Some(state.into()),
                         ("word", generation) => Some(format!("{state}.{generation}")),
                         ("signal", _) => {
@@ -161,7 +186,7 @@ macro_rules! adapter {
 
                 fn invariant(&self, held: usize) -> Result<(), String> {
                     let counts = self.bag.counts();
-                    if counts.in_use + counts.reserved == held {
+                    if counts.in_use + counts.reserved == held + FRONT {
                         return Ok(());
                     }
                     Err(format!("{held} entries are held, but the bag counts {counts:?}"))
@@ -171,6 +196,7 @@ macro_rules! adapter {
     };
 }
 
-adapter!(modelled, bagcheck_modelled);
-adapter!(asymmetric, bagcheck_modelled_asymmetric);
-adapter!(native, concurrent_bag);
+adapter!(modelled, bagcheck_modelled, front: 0);
+adapter!(large, bagcheck_modelled, front: super::BLOCK);
+adapter!(asymmetric, bagcheck_modelled_asymmetric, front: 0);
+adapter!(native, concurrent_bag, front: 0);

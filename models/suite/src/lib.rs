@@ -5,7 +5,7 @@
 mod bag;
 mod pool;
 
-use bagcheck::Witness::{Lent, Served, StaleId};
+use bagcheck::Witness::{AddedLent, Lent, Served, StaleId};
 use bagcheck::gate::Runs;
 use bagcheck::{Engine, EngineKind, Memory, Profile, Scheduler, Suite};
 
@@ -19,6 +19,11 @@ const LONG: Runs = &[
     (Profile::Default, Engine::Native { runs: 40 }),
     (Profile::Loom, Engine::Loom { bound: Some(3) }),
     (Profile::Shuttle, Engine::Shuttle(Scheduler::RandomAndPct { runs: 10_000 })),
+];
+
+const EXPLORED: Runs = &[
+    (Profile::Default, Engine::Explore(Memory::Sc)),
+    (Profile::Default, Engine::Explore(Memory::Weak)),
 ];
 
 /// Everything that ships, with its scenarios.
@@ -47,7 +52,28 @@ pub fn suites() -> Vec<Suite> {
         "try_borrow requite try_borrow requite | borrow requite borrow",
         &[Served],
     );
-    [bag, asymmetric].into_iter().chain(pool::suites()).collect()
+    let large = Suite::new(bag::LARGE_BAG)
+        .engines(&[EngineKind::Explore])
+        .threads(2, 2)
+        .scenario_on(
+            EXPLORED,
+            "one_scan_for_two_keepers",
+            2,
+            "borrow borrow requite requite | 2x borrow",
+            &[Served],
+        )
+        .scenario(
+            "retirement_vs_add",
+            2,
+            "try_borrow remove add | try_borrow remove try_borrow",
+            &[AddedLent],
+        )
+        .scenario("recall_vs_borrower_about_to_sleep", 0, "add add | borrow borrow", &[Served]);
+    let large = (0..=2).fold(large, |suite, entries| {
+        let family = |suite: Suite, memory| suite.family(Profile::Default, memory, 2, entries);
+        [Memory::Sc, Memory::Weak].into_iter().fold(suite, family)
+    });
+    [bag, large, asymmetric].into_iter().chain(pool::suites()).collect()
 }
 
 #[cfg(doctest)]
