@@ -30,6 +30,7 @@ pub fn trying<P: Trying>(workload: &Workload) -> Option<Round> {
             |pool, workload| time_waits(workload, || take(pool))
         }
         Op::Borrow | Op::Try => |pool, workload| repeat(workload, || take(pool)),
+        Op::Passed => |pool, workload| repeat(workload, || take_in_a_call(pool)),
         Op::TwoBags => two_bags,
         Op::Batch => batch,
         Op::Relay => relay,
@@ -174,6 +175,12 @@ fn take(pool: &impl Trying) -> impl Lease {
             return lease;
         }
     }
+}
+
+/// The lease comes back through memory, as it does from most programs' own helper functions.
+#[inline(never)]
+fn take_in_a_call(pool: &impl Trying) -> impl Lease {
+    take(pool)
 }
 
 fn hold_all_but(pool: &impl Trying, workload: &Workload) -> Vec<impl Lease> {

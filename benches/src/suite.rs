@@ -75,6 +75,7 @@ fn bag_workloads() -> Vec<(Workload, Target)> {
 
     let ways = [Op::Try, Op::Timed, Op::Async, Op::Owned, Op::Reserve, Op::Counts, Op::Churn];
     add(Target::Parity, &ways.map(|op| Workload::new(op, 1, 8)));
+    add(Target::Parity, &[Workload::new(Op::Passed, 1, 8)]);
     add(Target::Parity, &[Op::Owned, Op::Churn].map(|op| Workload::new(op, 2, 8)));
     add(Target::Parity, &[1, 2].map(|threads| Workload::new(Op::TwoBags, threads, 8)));
     add(

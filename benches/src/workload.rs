@@ -12,6 +12,8 @@ pub enum Op {
     Borrow,
     /// Borrow without waiting, requite.
     Try,
+    /// Borrow in a function that is not inlined, and requite in its caller.
+    Passed,
     /// Borrow with a timeout, requite.
     Timed,
     /// Borrow in a task, hold, requite.
