@@ -2,13 +2,16 @@
 //!
 //! Ours keeps its defaults, with the validation window and lifetime that they bring.
 
+#[cfg(feature = "postgres")]
+mod postgres;
+
 use std::convert::Infallible;
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use concurrent_bag::pool::{Pool, R2d2};
+use concurrent_bag::pool::{Manager, Pool, R2d2};
 use r2d2::ManageConnection;
 
 use crate::contender::{Contender, Role, Venue};
@@ -16,12 +19,6 @@ use crate::round::{Round, on_threads};
 use crate::suite::{self, Suite};
 use crate::target::Target;
 use crate::workload::{Op, Workload};
-
-/// A driver, and what a caller does with each connection.
-trait Job: ManageConnection<Error: Send + Sync> + Sized {
-    fn driver() -> Self;
-    fn run(connection: &mut Self::Connection);
-}
 
 struct Stub;
 
@@ -42,76 +39,75 @@ impl ManageConnection for Stub {
     }
 }
 
-impl Job for Stub {
-    fn driver() -> Self {
-        Self
-    }
-
-    #[inline]
-    fn run(uses: &mut u64) {
-        *uses += 1;
-    }
-}
-
-#[cfg(feature = "postgres")]
-impl Job for pool_drivers::Postgres {
-    fn driver() -> Self {
-        pool_drivers::driver("compare")
-    }
-
-    fn run(client: &mut Self::Connection) {
-        client.batch_execute("SELECT 1").expect("the server answers");
-    }
+#[inline]
+fn count(uses: &mut u64) {
+    *uses += 1;
 }
 
 /// The comparisons that this build can play.
 pub fn suites() -> Vec<Suite> {
-    let java = [
+    let contenders = [
+        (
+            "pool",
+            Role::Default,
+            Venue::Here(|w| ours(w, R2d2::new(Stub).on_reset(|_| Ok(())), count)),
+        ),
+        ("r2d2", Role::Peer, Venue::Here(|workload| r2d2(workload, Stub, count))),
         ("HikariDataSource", Role::Hikari, Venue::Worker(|| data_source("HikariCP"))),
         ("Tomcat", Role::Peer, Venue::Worker(|| data_source("Tomcat"))),
         ("DBCP2", Role::Peer, Venue::Worker(|| data_source("DBCP2"))),
         ("c3p0", Role::Peer, Venue::Worker(|| data_source("c3p0"))),
     ];
     let shapes = [(1, 8), (2, 8), (8, 16), (8, 2), (32, 4), (64, 8)];
-    let mut pool = rust_pools::<Stub>("pool", &shapes, Target::ConnectionPool);
-    pool.contenders.extend(java.map(|(name, role, venue)| Contender { name, role, venue }));
     vec![
-        pool,
+        suite("pool", &contenders, &shapes, Target::ConnectionPool),
         #[cfg(feature = "postgres")]
-        rust_pools::<pool_drivers::Postgres>(
-            "postgres",
-            &[(1, 8), (8, 8), (64, 8)],
-            Target::Parity,
-        ),
+        postgres::suite(),
     ]
 }
 
-fn rust_pools<J: Job>(name: &'static str, shapes: &[(usize, usize)], target: Target) -> Suite {
+fn suite(
+    name: &'static str,
+    contenders: &[(&'static str, Role, Venue)],
+    shapes: &[(usize, usize)],
+    target: Target,
+) -> Suite {
+    let column = |&(name, role, venue): &_| Contender { name, role, venue };
     let row = |&(threads, entries): &_| (Workload::new(Op::Borrow, threads, entries), target);
     Suite {
         name,
-        contenders: vec![
-            Contender { name: "pool", role: Role::Default, venue: Venue::Here(ours::<J>) },
-            Contender { name: "r2d2", role: Role::Peer, venue: Venue::Here(r2d2::<J>) },
-        ],
+        contenders: contenders.iter().map(column).collect(),
         workloads: shapes.iter().map(row).collect(),
     }
 }
 
 const CONNECTS: &str = "the driver connects";
 
-fn ours<J: Job>(workload: &Workload) -> Option<Round> {
-    let builder = Pool::builder().max_size(workload.entries);
-    let pool = builder.build(R2d2::new(J::driver())).expect("the size is valid");
+fn filled<M: Manager>(workload: &Workload, manager: M) -> Pool<M> {
+    let pool =
+        Pool::builder().max_size(workload.entries).build(manager).expect("the size is valid");
     drop(Vec::from_iter((0..workload.entries).map(|_| pool.get().expect(CONNECTS))));
-    let cycle = || J::run(&mut pool.get().expect(CONNECTS));
+    pool
+}
+
+fn ours<M: Manager>(
+    workload: &Workload,
+    manager: M,
+    job: impl Fn(&mut M::Connection) + Sync,
+) -> Option<Round> {
+    let pool = filled(workload, manager);
+    let cycle = || job(&mut pool.get().expect(CONNECTS));
     Some(on_threads(workload, |_, whistle| whistle.repeat(cycle)))
 }
 
-fn r2d2<J: Job>(workload: &Workload) -> Option<Round> {
+fn r2d2<M: ManageConnection>(
+    workload: &Workload,
+    driver: M,
+    job: impl Fn(&mut M::Connection) + Sync,
+) -> Option<Round> {
     let builder = r2d2::Pool::builder().max_size(workload.entries.try_into().ok()?);
-    let pool = builder.test_on_check_out(false).build(J::driver()).expect(CONNECTS);
-    let cycle = || J::run(&mut pool.get().expect(CONNECTS));
+    let pool = builder.test_on_check_out(false).build(driver).expect(CONNECTS);
+    let cycle = || job(&mut pool.get().expect(CONNECTS));
     Some(on_threads(workload, |_, whistle| whistle.repeat(cycle)))
 }
 

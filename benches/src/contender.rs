@@ -22,6 +22,8 @@ pub enum Role {
     Default,
     /// Ours, built with `asymmetric-fence`.
     Asymmetric,
+    /// Ours, doing more than the peers do. It is shown, and has no target.
+    Variant,
     /// The peer that waits and shares are held against.
     Hikari,
     /// Any other peer.

@@ -4,14 +4,11 @@
 
 #[cfg(not(any(loom, shuttle)))]
 fn main() -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-    use concurrent_bag::pool::{Pool, R2d2};
-    use r2d2_sqlite::SqliteConnectionManager;
+    use concurrent_bag::pool::{Pool, Sqlite};
 
     let folder = tempfile::tempdir()?;
-    let manager = R2d2::new(SqliteConnectionManager::file(folder.path().join("visits.db")))
-        .on_connect(|db| db.busy_timeout(std::time::Duration::from_secs(30)))
-        .on_reset(|db| if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") });
-    let pool = Pool::builder().max_size(4).build(manager)?;
+    let pool =
+        Pool::builder().max_size(4).connect(Sqlite::file(folder.path().join("visits.db")))?;
     pool.get()?.execute_batch("CREATE TABLE visits (visitor INTEGER)")?;
 
     let visit = |visitor: u8| {

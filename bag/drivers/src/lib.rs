@@ -3,16 +3,12 @@
 
 #![cfg(not(any(loom, shuttle)))]
 
-use concurrent_bag::pool::R2d2;
-use r2d2_postgres::PostgresConnectionManager;
-use r2d2_postgres::postgres::{Config, NoTls};
+use concurrent_bag::pool::Postgres;
+use postgres::{Config, NoTls};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/POOL.md")]
 struct Manual;
-
-/// r2d2's driver for PostgreSQL.
-pub type Postgres = PostgresConnectionManager<NoTls>;
 
 /// The throwaway server that `.ci/postgres` starts.
 ///
@@ -23,12 +19,7 @@ pub fn server() -> Config {
     server.parse().expect("POOL_TEST_POSTGRES is a connection string")
 }
 
-/// A driver whose connections the server lists under `application`.
-pub fn driver(application: &str) -> Postgres {
+/// A manager whose connections the server lists under `application`.
+pub fn manager(application: &str) -> Postgres<NoTls> {
     Postgres::new(server().application_name(application).clone(), NoTls)
-}
-
-/// The reset that the manual recommends.
-pub fn with_rollback(driver: Postgres) -> R2d2<Postgres> {
-    R2d2::new(driver).on_reset(|client| client.batch_execute("BEGIN; ROLLBACK"))
 }

@@ -1,4 +1,4 @@
-//! The pool on SQLite, through r2d2's driver unchanged.
+//! The pool on SQLite.
 
 #![cfg(not(any(loom, shuttle)))]
 
@@ -6,16 +6,12 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use concurrent_bag::pool::{Pool, R2d2};
-use r2d2_sqlite::SqliteConnectionManager;
-use r2d2_sqlite::rusqlite::Connection;
-
-type Sqlite = R2d2<SqliteConnectionManager>;
+use concurrent_bag::pool::{Pool, Sqlite};
+use rusqlite::Connection;
 
 fn manager(folder: &Path) -> Sqlite {
-    R2d2::new(SqliteConnectionManager::file(folder.join("test.db")))
+    Sqlite::file(folder.join("test.db"))
         .on_connect(|db| db.execute_batch("PRAGMA busy_timeout = 30000; PRAGMA synchronous = OFF"))
-        .on_reset(|db| if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") })
 }
 
 fn pool_with_table(folder: &Path, max_size: usize) -> Pool<Sqlite> {
@@ -73,4 +69,37 @@ fn a_timeout_names_the_drivers_error_and_the_pool_recovers() {
     }
     std::fs::create_dir(&folder).unwrap();
     assert_eq!(number(&pool.get().unwrap(), "SELECT 1"), 1);
+}
+
+#[test]
+fn a_statement_that_is_left_running_does_not_keep_its_lock() {
+    let folder = tempfile::tempdir().unwrap();
+    let pool = pool_with_table(folder.path(), 1);
+    let db = pool.get().unwrap();
+    db.execute_batch("INSERT INTO t VALUES (1), (2)").unwrap();
+    let mut statement = db.prepare("SELECT n FROM t").unwrap();
+    let mut rows = statement.query([]).unwrap();
+    rows.next().unwrap();
+    std::mem::forget(rows);
+    std::mem::forget(statement);
+    drop(db);
+    assert!(!pool.get().unwrap().is_busy());
+}
+
+#[test]
+fn a_connection_to_a_deleted_file_is_not_lent() {
+    let folder = tempfile::tempdir().unwrap();
+    let builder = Pool::builder().max_size(1).validation_bypass(Duration::ZERO);
+    let pool = builder.connect(manager(folder.path())).unwrap();
+    pool.get().unwrap().execute_batch("CREATE TABLE old (n)").unwrap();
+    std::fs::remove_file(folder.path().join("test.db")).unwrap();
+    assert_eq!(number(&pool.get().unwrap(), "SELECT count(*) FROM sqlite_master"), 0);
+}
+
+#[test]
+fn a_database_with_no_file_is_refused() {
+    for path in [":memory:", "", "file:shared?mode=memory&cache=shared"] {
+        let error = Pool::builder().connect(Sqlite::file(path)).unwrap_err().to_string();
+        assert!(error.ends_with("names no file for the connections to share"), "{error}");
+    }
 }

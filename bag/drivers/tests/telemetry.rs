@@ -38,7 +38,8 @@ impl r2d2::ManageConnection for Driver {
 
 fn pool(name: &str) -> Pool<R2d2<Driver>> {
     let builder = Pool::builder().name(name).max_size(1).validation_bypass(Duration::ZERO);
-    builder.leak_threshold(Duration::from_millis(20)).build(R2d2::new(Driver::default())).unwrap()
+    let manager = R2d2::new(Driver::default()).on_reset(|_| Ok(()));
+    builder.leak_threshold(Duration::from_millis(20)).build(manager).unwrap()
 }
 
 #[track_caller]
@@ -85,7 +86,7 @@ fn metrics_count_waits_loans_and_timeouts() {
     assert_eq!(samples("pool_acquire_seconds").len(), 2);
     assert!(matches!(samples("pool_usage_seconds")[..], [held] if held >= 0.015));
 
-    let gauges = [("max", 1.0), ("open", 1.0), ("active", 1.0), ("idle", 0.0)];
+    let gauges = [("max", 1.0), ("open", 1.0), ("active", 1.0), ("idle", 0.0), ("hung", 0.0)];
     eventually(|| {
         let metrics = snapshot();
         gauges.iter().all(|&(name, value)| {

@@ -1,4 +1,4 @@
-//! The pool's settings, their defaults, and the rules between them.
+//! How a pool is set up: its defaults, and the choices that it refuses.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,31 +7,11 @@ use std::time::Duration;
 
 use super::leaks::{LeakHook, Leaks};
 use super::ledger::Size;
+use super::settings::{Settings, checked_size, require};
 use super::shared::Shared;
+use super::startup::First;
 use super::telemetry::Telemetry;
-use super::time::Nanos;
-use super::{BuildError, Leak, Manager, Pool, SettingError};
-use crate::sync::pool::detach;
-
-/// The settings that are fixed once the pool is built.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
-    pub(super) connection_timeout: Duration,
-    pub(super) validation_timeout: Duration,
-    pub(super) validation_bypass: Nanos,
-    pub(super) idle_timeout: Nanos,
-    pub(super) max_lifetime: Nanos,
-    pub(super) keepalive: Nanos,
-    pub(super) housekeeping_period: Duration,
-}
-
-impl Settings {
-    pub(super) fn needs_time(&self) -> bool {
-        let always_or_never = [Nanos::ZERO, Nanos::NEVER].contains(&self.validation_bypass);
-        !always_or_never
-            || [self.idle_timeout, self.max_lifetime, self.keepalive] != [Nanos::NEVER; 3]
-    }
-}
+use super::{BuildError, Leak, Manager, Pool, SettingError, StartError};
 
 /// The settings for a new [`Pool`]. The defaults are HikariCP's.
 #[must_use]
@@ -39,6 +19,7 @@ pub struct Builder<M> {
     name: String,
     max_size: usize,
     connection_timeout: Duration,
+    close_timeout: Duration,
     validation_bypass: Duration,
     max_lifetime: Option<Duration>,
     keepalive: Option<Duration>,
@@ -58,6 +39,7 @@ impl<M> Default for Builder<M> {
             name: "pool".to_owned(),
             max_size: 10,
             connection_timeout: Duration::from_secs(30),
+            close_timeout: Duration::from_secs(5),
             validation_bypass: Duration::from_millis(500),
             max_lifetime: Some(Duration::from_mins(30)),
             keepalive: None,
@@ -78,7 +60,8 @@ impl<M: Manager> Builder<M> {
         Self { name: name.into(), ..self }
     }
 
-    /// The most connections, counting those being opened or closed. Default: 10.
+    /// The most connections, counting those being opened or closed. As many again may be stuck in
+    /// [hung](super::Stats::hung) driver calls. Default: 10.
     pub fn max_size(self, max_size: usize) -> Self {
         Self { max_size, ..self }
     }
@@ -88,17 +71,26 @@ impl<M: Manager> Builder<M> {
         Self { min_idle: Some(min_idle), ..self }
     }
 
-    /// How long [`Pool::get`] may take in all. `Duration::MAX` never expires. Default: 30 s.
+    /// How long [`Pool::get`] may take in all, and a connect before it counts as hung.
+    /// `Duration::MAX` never expires. Default: 30 s.
     pub fn connection_timeout(self, timeout: Duration) -> Self {
         Self { connection_timeout: timeout, ..self }
     }
 
-    /// How long a validation may take before it counts as failed. Default: 5 s.
+    /// How long a validation may take before it counts as failed and hung. Default: half the
+    /// connection timeout, from 250 ms to 5 s.
     pub fn validation_timeout(self, timeout: Duration) -> Self {
         Self { validation_timeout: Some(timeout), ..self }
     }
 
-    /// A connection that was opened, returned or validated this recently is lent unvalidated.
+    /// How long [`Pool::close`] waits for the pool's connections to close, and how long one close
+    /// may take before it counts as hung. Default: 5 s.
+    pub fn close_timeout(self, timeout: Duration) -> Self {
+        Self { close_timeout: timeout, ..self }
+    }
+
+    /// A connection that was opened or validated this recently is lent unvalidated, unless another
+    /// has been found dead since. So a dead connection is lent for this long at most.
     /// `Duration::ZERO` validates every time, and `Duration::MAX` never. Default: 500 ms.
     pub fn validation_bypass(self, window: Duration) -> Self {
         Self { validation_bypass: window, ..self }
@@ -132,7 +124,7 @@ impl<M: Manager> Builder<M> {
         Self { on_leak: Some(Box::new(report)), ..self }
     }
 
-    /// How often the housekeeper looks for idle, old and leaked connections and stalled connects.
+    /// How often the housekeeper looks for idle, old and leaked connections and hung calls.
     /// Default: a quarter of the shortest setting that it serves, from 10 ms to 30 s.
     /// With `Duration::MAX` there is no housekeeper.
     pub fn housekeeping_period(self, period: Duration) -> Self {
@@ -141,33 +133,58 @@ impl<M: Manager> Builder<M> {
 
     /// Starts the pool, which opens its first connections in the background.
     ///
-    /// To fail at once if the server is out of reach, call [`Pool::get`].
+    /// It succeeds even if the server is down. To fail then, use [`connect`](Self::connect).
     pub fn build(self, manager: M) -> Result<Pool<M>, BuildError> {
-        let size = checked_size(self.max_size, self.min_idle.unwrap_or(self.max_size))?;
-        self.check_times()?;
+        let size = self.check()?;
+        self.start(size, Arc::new(manager), None)
+    }
+
+    /// Opens and validates one connection, and only then starts the pool with it.
+    ///
+    /// It tries once, so it fails as soon as the server refuses, and at the latest after the
+    /// [connection timeout](Self::connection_timeout).
+    pub fn connect(self, manager: M) -> Result<Pool<M>, StartError<M::Error>> {
+        let (size, manager) = (self.check().map_err(BuildError::from)?, Arc::new(manager));
+        let first = First::open(&manager, self.connection_timeout)?;
+        Ok(self.start(size, manager, Some(first))?)
+    }
+
+    fn start(
+        self,
+        size: Size,
+        manager: Arc<M>,
+        first: Option<First<M>>,
+    ) -> Result<Pool<M>, BuildError> {
         let (settings, leaks) = (self.settings(), self.leak_threshold.map(Leaks::new));
         let telemetry = Telemetry::new(self.name);
-        let manager = Arc::new(manager);
         let shared = Shared::new(Arc::downgrade(&manager), size, settings, leaks, telemetry);
 
+        // First, so that the housekeeper cannot take the room for it.
+        if let Some(first) = first {
+            shared.adopt(Arc::clone(&manager), first.take());
+        }
+        let pool = Pool::new(Arc::clone(&shared), manager);
         if settings.housekeeping_period != Duration::MAX {
-            let housekeeper = Arc::clone(&shared);
-            detach("pool-housekeeper", move || housekeeper.keep_house(self.on_leak))
-                .map_err(BuildError::NoThread)?;
+            shared.start_housekeeper(self.on_leak).map_err(BuildError::NoThread)?;
         }
         shared.replenish(|_| {});
-        Ok(Pool::new(shared, manager))
+        Ok(pool)
     }
 
     fn settings(&self) -> Settings {
         let idle_timeout = self.idle_timeout.unwrap_or(Some(Duration::from_mins(10)));
-        let served = [idle_timeout, self.max_lifetime, self.keepalive, self.leak_threshold];
-        let shortest = served.into_iter().flatten().fold(self.connection_timeout, Duration::min);
+        let validation_timeout = self.validation_timeout.unwrap_or(
+            (self.connection_timeout / 2).clamp(Duration::from_millis(250), Duration::from_secs(5)),
+        );
+        let calls = [self.connection_timeout, validation_timeout, self.close_timeout];
+        let ages = [idle_timeout, self.max_lifetime, self.keepalive, self.leak_threshold];
+        let shortest = ages.into_iter().flatten().chain(calls).fold(Duration::MAX, Duration::min);
         // The housekeeper also refreshes the gauges.
         let longest_period = Duration::from_secs(if cfg!(feature = "metrics") { 1 } else { 30 });
         Settings {
             connection_timeout: self.connection_timeout,
-            validation_timeout: self.validation_timeout.unwrap_or(Duration::from_secs(5)),
+            validation_timeout,
+            close_timeout: self.close_timeout,
             validation_bypass: self.validation_bypass.into(),
             idle_timeout: idle_timeout.into(),
             max_lifetime: self.max_lifetime.into(),
@@ -178,6 +195,13 @@ impl<M: Manager> Builder<M> {
         }
     }
 
+    fn check(&self) -> Result<Size, SettingError> {
+        let size = checked_size(self.max_size, self.min_idle.unwrap_or(self.max_size))?;
+        self.check_times()?;
+        self.check_effects(size)?;
+        Ok(size)
+    }
+
     fn check_times(&self) -> Result<(), SettingError> {
         let connection_timeout = ("connection_timeout", Some(self.connection_timeout));
         let validation_timeout = ("validation_timeout", self.validation_timeout);
@@ -185,6 +209,7 @@ impl<M: Manager> Builder<M> {
         let max_lifetime = ("max_lifetime", self.max_lifetime);
         let keepalive = ("keepalive", self.keepalive);
         let leak_threshold = ("leak_threshold", self.leak_threshold);
+        let close_timeout = ("close_timeout", Some(self.close_timeout));
         let period = ("housekeeping_period", self.housekeeping_period);
 
         let ordered = [
@@ -192,7 +217,8 @@ impl<M: Manager> Builder<M> {
             (idle_timeout, max_lifetime),
             (keepalive, max_lifetime),
         ];
-        let all = ordered.iter().flat_map(|&(a, b)| [a, b]).chain([leak_threshold, period]);
+        let others = [leak_threshold, close_timeout, period];
+        let all = ordered.iter().flat_map(|&(a, b)| [a, b]).chain(others);
         for (setting, value) in all {
             require(value != Some(Duration::ZERO), setting, "must be above zero")?;
         }
@@ -206,32 +232,44 @@ impl<M: Manager> Builder<M> {
                 )?;
             }
         }
+        Ok(())
+    }
+
+    fn check_effects(&self, size: Size) -> Result<(), SettingError> {
+        let idle_timeout = self.idle_timeout.flatten();
+        let housekept = [
+            ("idle_timeout", idle_timeout),
+            ("keepalive", self.keepalive),
+            ("leak_threshold", self.leak_threshold),
+        ];
+        for (setting, value) in housekept {
+            require(
+                !is_on(value) || self.housekeeping_period != Some(Duration::MAX),
+                setting,
+                "has no effect without a housekeeper, which housekeeping_period turns off",
+            )?;
+        }
         require(
-            idle_timeout.1.is_none() || self.min_idle.is_some(),
-            idle_timeout.0,
-            "has no effect until min_idle is set, which by default keeps every connection",
+            !is_on(idle_timeout) || size.min_idle < size.max,
+            "idle_timeout",
+            "has no effect until min_idle is set below max_size, since the pool keeps that many",
         )?;
         require(
-            self.on_leak.is_none() || self.leak_threshold.is_some(),
+            !is_on(self.validation_timeout) || self.settings().validates(),
+            "validation_timeout",
+            "has no effect while validation_bypass is endless and there is no keepalive",
+        )?;
+        require(
+            self.on_leak.is_none() || is_on(self.leak_threshold),
             "on_leak",
             "has no effect without a leak_threshold",
         )
     }
 }
 
-pub(super) fn checked_size(max: usize, min_idle: usize) -> Result<Size, SettingError> {
-    require(max > 0, "max_size", "must be at least 1")?;
-    let problem = format_args!("({min_idle}) must not exceed max_size ({max})");
-    require(min_idle <= max, "min_idle", problem)?;
-    Ok(Size { max, min_idle })
-}
-
-fn require(
-    holds: bool,
-    setting: &'static str,
-    problem: impl fmt::Display,
-) -> Result<(), SettingError> {
-    if holds { Ok(()) } else { Err(SettingError { setting, problem: problem.to_string() }) }
+/// A setting that is endless is the same as one that is off.
+fn is_on(setting: Option<Duration>) -> bool {
+    setting.is_some_and(|length| length != Duration::MAX)
 }
 
 impl<M: Manager> fmt::Debug for Builder<M> {

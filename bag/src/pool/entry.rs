@@ -8,11 +8,14 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::Manager;
+use super::calls::Call;
+use super::crew::Priority;
 use super::ledger::{Ledger, Reason, Review, Version};
 use super::shared::{Closer, Shared, contain};
 use super::spare;
 use super::time::Nanos;
-use crate::sync::pool::{Pocket, detach_or_run, only_result};
+use super::validation::Proof;
+use crate::sync::pool::{Pocket, only_result};
 use crate::{AddError, Detached, Lease};
 
 /// What the pool knows about a connection.
@@ -22,11 +25,11 @@ pub(super) struct Record {
     pub(super) born: Version,
     /// The version at which it was last found fit to lend.
     pub(super) fit_at: Version,
+    pub(super) opened: Nanos,
     pub(super) expires: Nanos,
     /// When it was opened or last returned.
     pub(super) used: Nanos,
-    /// When it was opened, or last returned or validated.
-    pub(super) alive: Nanos,
+    pub(super) proof: Proof,
 }
 
 pub(super) struct Entry<M: Manager> {
@@ -67,6 +70,12 @@ impl<M: Manager> Berth<M> {
 /// A live connection that is out of the bag.
 pub(super) struct Held<M: Manager>(Option<Boxed<M>>);
 
+impl<M: Manager> Hash for Held<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.entry().hash(state);
+    }
+}
+
 impl<M: Manager> Held<M> {
     pub(super) fn new(
         shared: &Arc<Shared<M>>,
@@ -87,6 +96,12 @@ impl<M: Manager> Held<M> {
         let mut entry = lease.0.take().expect(PRESENT);
         entry.lease = Some(Lease::detach(lease));
         Self(Some(entry))
+    }
+
+    /// Whether the connection has been given away.
+    #[inline(always)]
+    pub(super) fn is_spent(&self) -> bool {
+        self.0.is_none()
     }
 
     #[inline(always)]
@@ -126,7 +141,7 @@ impl<M: Manager> Held<M> {
             Some(lease) => lease.attach(&shared.bag).0.put(entry),
             None => Self::add(&shared, entry, closer),
         });
-        shared.settle(version, closer);
+        shared.settle(version);
         spare::keep(shared);
     }
 
@@ -160,7 +175,7 @@ impl<M: Manager> Held<M> {
 impl<M: Manager> Drop for Held<M> {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0.is_some() {
+        if !self.is_spent() {
             self.retire(Reason::Abandoned).run(Closer::ThisThread);
         }
     }
@@ -174,18 +189,43 @@ pub(super) struct Closing<M: Manager> {
     reason: Reason,
 }
 
+impl<M: Manager> Hash for Closing<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.reason.hash(state);
+    }
+}
+
 impl<M: Manager> Closing<M> {
     pub(super) fn run(self, closer: Closer) {
         match closer {
             Closer::ThisThread => drop(self),
-            Closer::Background => detach_or_run("pool-close", move || drop(self)),
+            Closer::Background => self.run_in_background(|| {}),
         }
+    }
+
+    pub(super) fn run_in_background(self, afterwards: impl FnOnce() + Send + 'static) {
+        Arc::clone(&self.shared.closers).run(Priority::Last, move || {
+            only_result(self, drop);
+            afterwards();
+        });
+    }
+
+    /// Gives the capacity back, and leaves the connection open.
+    pub(super) fn spare(mut self) -> M::Connection {
+        CachePadded::into_inner(*self.entry.take().expect(PRESENT)).connection
     }
 }
 
 impl<M: Manager> Drop for Closing<M> {
     fn drop(&mut self) {
-        only_result(self.entry.take(), |entry| _ = contain(|| drop(entry)));
+        only_result(self.entry.take(), |entry| {
+            let Some(entry) = entry else { return };
+            let Entry { connection, manager, .. } = CachePadded::into_inner(*entry);
+            let is_rejected = self.reason == Reason::FailedValidation;
+            let watched = self.shared.begin(if is_rejected { Call::Reject } else { Call::Close });
+            contain(move || manager.close(connection));
+            self.shared.end(watched);
+        });
         self.shared.telemetry.closed(self.reason);
         self.shared.replenish(Ledger::release);
     }

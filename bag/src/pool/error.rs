@@ -19,6 +19,8 @@ pub enum GetError<E> {
         stats: Stats,
         /// How the latest connect failed, unless it succeeded.
         last_failure: Option<Arc<ConnectFailure<E>>>,
+        /// How the latest validation failed, unless it passed.
+        last_validation_failure: Option<Arc<ValidationFailure<E>>>,
     },
     /// The pool is closed.
     Closed,
@@ -26,17 +28,30 @@ pub enum GetError<E> {
 
 impl<E: fmt::Display> fmt::Display for GetError<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Timeout { timeout, stats, last_failure } = self else {
+        let Self::Timeout { timeout, stats, last_failure, last_validation_failure } = self else {
             return f.write_str("the pool is closed");
         };
         write!(f, "timed out after {timeout:?} waiting for a connection ({stats})")?;
-        last_failure
-            .iter()
-            .try_for_each(|failure| write!(f, "; the last connect failed: {failure}"))
+        if let Some(failure) = last_failure {
+            write!(f, "; the last connect failed: {failure}")?;
+        }
+        if let Some(failure) = last_validation_failure {
+            write!(f, "; the last validation failed: {failure}")?;
+        }
+        Ok(())
     }
 }
 
-impl<E: fmt::Debug + fmt::Display> Error for GetError<E> {}
+/// The source of a timeout is the last failed connect, or else the last failed validation.
+impl<E: fmt::Debug + fmt::Display + 'static> Error for GetError<E> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match self {
+            Self::Timeout { last_failure: Some(failure), .. } => Some(&**failure),
+            Self::Timeout { last_validation_failure: Some(failure), .. } => Some(&**failure),
+            Self::Timeout { .. } | Self::Closed => None,
+        }
+    }
+}
 
 /// Why a connection could not be opened.
 #[derive(Debug)]
@@ -47,6 +62,13 @@ pub enum ConnectFailure<E> {
     Panicked,
     /// The system refused a thread to connect on.
     NoThread(io::Error),
+}
+
+impl<E> ConnectFailure<E> {
+    /// Reads the result of a connect, in which `None` stands for a panic.
+    pub(super) fn of<C>(result: Option<Result<C, E>>) -> Result<C, Self> {
+        result.ok_or(Self::Panicked)?.map_err(Self::Driver)
+    }
 }
 
 impl<E: fmt::Display> fmt::Display for ConnectFailure<E> {
@@ -61,7 +83,30 @@ impl<E: fmt::Display> fmt::Display for ConnectFailure<E> {
 
 impl<E: fmt::Debug + fmt::Display> Error for ConnectFailure<E> {}
 
-/// A setting that is impossible, or contradicts another.
+/// Why a connection did not pass its validation.
+#[derive(Debug)]
+pub enum ValidationFailure<E> {
+    /// The manager returned this error.
+    Driver(E),
+    /// The manager panicked.
+    Panicked,
+    /// It outlived the validation timeout.
+    TimedOut,
+}
+
+impl<E: fmt::Display> fmt::Display for ValidationFailure<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Driver(error) => error.fmt(f),
+            Self::Panicked => f.write_str("the driver panicked"),
+            Self::TimedOut => f.write_str("the driver did not answer within validation_timeout"),
+        }
+    }
+}
+
+impl<E: fmt::Debug + fmt::Display> Error for ValidationFailure<E> {}
+
+/// A setting that is impossible, contradicts another, or can have no effect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SettingError {
     pub(super) setting: &'static str,
@@ -108,3 +153,53 @@ impl fmt::Display for BuildError {
 }
 
 impl Error for BuildError {}
+
+/// Why [`Builder::connect`](super::Builder::connect) gave no pool. `E` is the manager's error.
+#[derive(Debug)]
+pub enum StartError<E> {
+    /// The pool could not be built.
+    Build(BuildError),
+    /// The first connect failed.
+    Connect(ConnectFailure<E>),
+    /// The first connection failed its validation.
+    Validation(ValidationFailure<E>),
+    /// Those two took longer than this, the connection timeout.
+    Timeout(Duration),
+}
+
+impl<E> From<BuildError> for StartError<E> {
+    fn from(error: BuildError) -> Self {
+        Self::Build(error)
+    }
+}
+
+impl<E: fmt::Display> fmt::Display for StartError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Build(error) => error.fmt(f),
+            Self::Connect(failure) => write!(f, "the first connect failed: {failure}"),
+            Self::Validation(failure) => write!(f, "the first validation failed: {failure}"),
+            Self::Timeout(timeout) => {
+                write!(f, "timed out after {timeout:?} waiting for the first connection")
+            }
+        }
+    }
+}
+
+impl<E: fmt::Debug + fmt::Display + 'static> Error for StartError<E> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match self {
+            Self::Connect(failure) => Some(failure),
+            Self::Validation(failure) => Some(failure),
+            Self::Build(_) | Self::Timeout(_) => None,
+        }
+    }
+}
+
+/// Writes an error with its chain of causes, where some drivers keep all the detail.
+#[cfg(any(feature = "r2d2", feature = "postgres"))]
+pub(super) fn write_with_causes(f: &mut fmt::Formatter<'_>, error: &dyn Error) -> fmt::Result {
+    write!(f, "{error}")?;
+    std::iter::successors(error.source(), |&cause| cause.source())
+        .try_for_each(|cause| write!(f, ": {cause}"))
+}

@@ -11,6 +11,7 @@ use super::leaks::LoanId;
 use super::ledger::Reason;
 use super::shared::{Closer, contain};
 use super::telemetry::Timer;
+use super::validation::Proof;
 use crate::sync::pool::panicking;
 
 /// A borrowed connection. It may move to another thread, and may outlive its pool's handles.
@@ -38,10 +39,26 @@ impl<M: Manager> Pooled<M> {
         connection.discarded = true;
     }
 
+    /// Takes the connection out of the pool for good, open and without a reset. It no longer counts
+    /// against the maximum, so the pool may open another.
+    pub fn detach(mut connection: Self) -> M::Connection {
+        connection.end_loan();
+        connection.held.retire(Reason::Detached).spare()
+    }
+
     /// Hashes all that the guard holds but its connection, for a model checker.
     #[doc(hidden)]
     pub fn hash_state(connection: &Self, state: &mut impl Hasher) {
         (connection.held.entry(), connection.loan).hash(state);
+    }
+
+    #[inline(always)]
+    fn end_loan(&self) {
+        let shared = self.held.shared();
+        shared.telemetry.returned(self.in_use);
+        if let (Some(loan), Some(leaks)) = (self.loan, &shared.leaks) {
+            leaks.end(loan);
+        }
     }
 
     /// Readies the connection for its next holder, or says why it cannot have one.
@@ -54,12 +71,17 @@ impl<M: Manager> Pooled<M> {
             return Err(Reason::HolderPanicked);
         }
         let Entry { connection, record, manager, shared, .. } = self.held.entry_mut();
+        let deaths = manager.reset_validates().then(|| shared.deaths());
         let result = contain(|| manager.reset(connection));
-        if !shared.telemetry.succeeded("reset", result) {
+        if !shared.telemetry.was_reset(result) {
+            shared.cast_doubt();
             return Err(Reason::FailedReset);
         }
         let now = shared.clock.now();
-        (record.used, record.alive) = (now, now);
+        record.used = now;
+        if let Some(deaths) = deaths {
+            record.proof = Proof { at: now, deaths };
+        }
         if now < record.expires { Ok(()) } else { Err(Reason::Expired) }
     }
 }
@@ -67,11 +89,10 @@ impl<M: Manager> Pooled<M> {
 impl<M: Manager> Drop for Pooled<M> {
     #[inline(always)]
     fn drop(&mut self) {
-        let shared = self.held.shared();
-        shared.telemetry.returned(self.in_use);
-        if let (Some(loan), Some(leaks)) = (self.loan, &shared.leaks) {
-            leaks.end(loan);
+        if self.held.is_spent() {
+            return;
         }
+        self.end_loan();
         match self.recycle() {
             Ok(()) => self.held.put_back(Closer::ThisThread),
             Err(reason) => self.held.retire(reason).run(Closer::ThisThread),

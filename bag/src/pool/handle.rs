@@ -5,8 +5,8 @@ use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::builder::checked_size;
 use super::ledger::Decree;
+use super::settings::checked_size;
 use super::shared::Shared;
 use super::{Builder, GetError, Manager, Pooled, SettingError, Stats};
 
@@ -27,7 +27,9 @@ struct Owner<M: Manager> {
 
 impl<M: Manager> Drop for Owner<M> {
     fn drop(&mut self) {
-        self.shared.decree(Decree::Close);
+        if !self.shared.bag.is_closed() {
+            self.shared.decree(Decree::Close);
+        }
     }
 }
 
@@ -49,10 +51,18 @@ impl<M: Manager> Pool<M> {
         self.get_timeout(self.shared.settings.connection_timeout)
     }
 
-    /// [`get`](Self::get) with another timeout. `Duration::MAX` never expires.
+    /// Borrows an idle connection, and otherwise fails at once with [`GetError::Timeout`].
     ///
-    /// With `Duration::ZERO` it waits for no connect or validation, so it can fail beside an idle
-    /// connection that is due to be validated.
+    /// It waits for no connect and no return. It does wait, for 500 ms at most, while idle
+    /// connections are validated, so that it neither lends a dead one nor fails beside a sound one.
+    #[inline]
+    #[track_caller]
+    pub fn try_get(&self) -> Result<Pooled<M>, GetError<M::Error>> {
+        self.get_timeout(Duration::ZERO)
+    }
+
+    /// [`get`](Self::get) with another timeout. `Duration::MAX` never expires, and `Duration::ZERO`
+    /// is [`try_get`](Self::try_get).
     #[inline]
     #[track_caller]
     pub fn get_timeout(&self, timeout: Duration) -> Result<Pooled<M>, GetError<M::Error>> {
@@ -63,8 +73,9 @@ impl<M: Manager> Pool<M> {
         }
     }
 
-    /// Retires every connection, including those being opened. Idle ones are closed on this thread,
-    /// and borrowed ones when they are returned.
+    /// Retires every connection, including those being opened. It waits up to the [close
+    /// timeout](Builder::close_timeout) for the idle ones to close. Borrowed ones are closed when
+    /// they are returned.
     pub fn evict_all(&self) {
         self.shared.decree(Decree::Evict);
     }
@@ -89,8 +100,9 @@ impl<M: Manager> Pool<M> {
     /// Wakes every waiting caller with [`GetError::Closed`], refuses later ones, and stops the
     /// pool's threads.
     ///
-    /// Idle connections are closed on this thread. It does not wait for the others, which are closed
-    /// when they are returned or their connect ends.
+    /// It returns once the pool's own connections are closed, including those that were being opened
+    /// or validated, or else after the [close timeout](Builder::close_timeout). It does not wait for
+    /// borrowed ones, which are closed when they are returned.
     pub fn close(&self) {
         self.shared.decree(Decree::Close);
     }

@@ -1,22 +1,39 @@
 //! The pool's one lasting thread. It leaves driver calls to others, so no driver can hold it up.
 
+use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Manager;
-use super::entry::Held;
+use super::calls::Call;
+use super::crew::Priority;
+use super::entry::{Closing, Held};
 use super::leaks::LeakHook;
 use super::ledger::{Ledger, Reason};
 use super::shared::{Closer, Shared, contain};
 use super::time::Nanos;
-use super::validation::keep_alive;
+use super::validation::validate;
 use crate::Reservation;
-use crate::sync::pool::only_result;
+use crate::sync::pool::{detach, only_result};
+
+/// How soon to go on with keepalives that had to wait for a thread.
+const CATCH_UP: Duration = Duration::from_millis(10);
 
 impl<M: Manager> Shared<M> {
-    pub(super) fn keep_house(self: &Arc<Self>, on_leak: Option<LeakHook>) {
-        while self.nap(self.settings.housekeeping_period) {
+    pub(super) fn start_housekeeper(self: &Arc<Self>, on_leak: Option<LeakHook>) -> io::Result<()> {
+        let shared = Arc::clone(self);
+        detach("pool-housekeeper", move || shared.keep_house(on_leak))?;
+        // Nobody else has the pool yet, so it cannot have closed and the thread cannot have ended.
+        self.ledger.with(|ledger| ledger.has_housekeeper = true);
+        Ok(())
+    }
+
+    fn keep_house(self: &Arc<Self>, on_leak: Option<LeakHook>) {
+        let mut rest = self.settings.housekeeping_period;
+        while self.nap(rest) {
             let now = self.clock.now();
-            only_result((), |()| self.tend_idle(now));
+            only_result((), |()| _ = self.give_up_on_overdue());
+            rest = only_result((), |()| self.tend_idle(now));
             only_result((), |()| self.order_past_stalled_connects());
             self.replenish(|_| {});
             for leak in self.leaks.iter().flat_map(|leaks| leaks.overdue(now)) {
@@ -27,15 +44,22 @@ impl<M: Manager> Shared<M> {
             }
             self.telemetry.publish(|| self.stats());
         }
-        self.telemetry.publish(|| self.stats());
+        self.account(|ledger| ledger.has_housekeeper = false);
     }
 
-    fn tend_idle(&self, now: Nanos) {
+    /// Returns how long to rest before the next pass.
+    fn tend_idle(&self, now: Nanos) -> Duration {
         let settings = &self.settings;
+        let mut rest = settings.housekeeping_period;
         let version = self.version();
-        let mut spare = if settings.idle_timeout == Nanos::NEVER { 0 } else { self.spare() };
+        let size = self.ledger.with(|ledger| ledger.size);
+        let can_shrink = settings.can_shrink(size);
+        self.working_set.start_again(can_shrink);
+        let mut spare =
+            if can_shrink { self.idle().count().saturating_sub(size.min_idle) } else { 0 };
+        let close = |closing: Closing<M>| closing.run(Closer::Background);
         for id in self.idle() {
-            let Some(idle) = self.reserve_reviewed(id, version, Closer::Background) else {
+            let Some(idle) = self.reserve_reviewed(id, version, close) else {
                 continue;
             };
             let record = idle.with(|record| *record);
@@ -44,20 +68,28 @@ impl<M: Manager> Shared<M> {
             } else if spare > 0 && now >= record.used + settings.idle_timeout {
                 Reason::Idle
             } else {
-                if now >= record.alive + settings.keepalive {
-                    keep_alive(Held::removed(Reservation::remove(idle)), now);
+                if now >= record.proof.at + settings.keepalive {
+                    // The other half of the validators is kept for callers.
+                    if self.validators.is_half_busy() {
+                        rest = rest.min(CATCH_UP);
+                    } else {
+                        self.keep_alive(Held::removed(Reservation::remove(idle)));
+                    }
                 }
                 continue;
             };
             spare = spare.saturating_sub(1);
-            Held::removed(Reservation::remove(idle)).retire(reason).run(Closer::Background);
+            close(Held::removed(Reservation::remove(idle)).retire(reason));
         }
-        self.settle(version, Closer::Background);
+        self.settle(version);
+        rest
     }
 
-    /// How many connections are idle beyond the minimum.
-    fn spare(&self) -> usize {
-        self.idle().count().saturating_sub(self.ledger.with(|ledger| ledger.size.min_idle))
+    fn keep_alive(&self, held: Held<M>) {
+        self.validators.run(Priority::Last, move || match validate(held, Call::KeepAlive) {
+            Ok(mut passed) => passed.put_back(Closer::Background),
+            Err(failed) => failed.run(Closer::ThisThread),
+        });
     }
 
     /// Gives a waiter whose own connect hangs a second one.

@@ -6,7 +6,16 @@
 //! ```
 //!
 //! A unit is taken before its connect starts and given back after its close has ended, so open
-//! connections never exceed the maximum. This is plain data, used under one lock.
+//! connections never exceed the maximum. There is one exception. A unit whose driver call is
+//! declared hung leaves its account until the call returns, and as many hung calls as the maximum
+//! take up no room. Further ones do, so the total stays within twice the maximum.
+//!
+//! This is plain data, used under one lock.
+
+use super::back_off::Pause;
+use super::calls::{Call, CallId, Calls};
+use super::crew::HANDS;
+use super::time::Nanos;
 
 /// Counts the decrees that can stop a loan. A connection that was found fit at the current version
 /// needs no other look here.
@@ -46,6 +55,8 @@ pub(super) enum Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Reason {
     Discarded,
+    /// Not closed, but given to its holder for good.
+    Detached,
     HolderPanicked,
     FailedReset,
     FailedValidation,
@@ -81,13 +92,13 @@ pub(super) enum Appetite {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Demand {
     pub(super) waiting: usize,
-    pub(super) in_use: usize,
+    pub(super) listed_in_use: usize,
 }
 
 /// How many connects run at once for the minimum alone, so that a large pool starts gently.
 const FILLERS: usize = 4;
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Debug, Hash)]
 pub(super) struct Ledger {
     pub(super) size: Size,
     pub(super) mode: Mode,
@@ -100,6 +111,11 @@ pub(super) struct Ledger {
     quiet: bool,
     pub(super) version: Version,
     evicted_before: Version,
+    pub(super) calls: Calls,
+    pub(super) pause: Pause,
+    pub(super) has_housekeeper: bool,
+    /// Whether somebody sleeps until the work in these accounts has ended.
+    awaited: bool,
 }
 
 impl Ledger {
@@ -114,11 +130,25 @@ impl Ledger {
             quiet: false,
             version: Version::FIRST,
             evicted_before: Version::FIRST,
+            calls: Calls::default(),
+            pause: Pause::default(),
+            has_housekeeper: false,
+            awaited: false,
         }
     }
 
     pub(super) fn open(&self) -> usize {
-        self.opening + self.live + self.closing
+        self.opening + self.live + self.closing + self.hung().saturating_sub(self.size.max)
+    }
+
+    pub(super) fn hung(&self) -> usize {
+        self.calls.hung().count()
+    }
+
+    /// How many of the entries that the bag lists as in use are live connections.
+    pub(super) fn borrowed(&self, listed_in_use: usize) -> usize {
+        let hung = self.calls.hung().filter(|&call| call == Call::Validate).count();
+        listed_in_use.saturating_sub(hung)
     }
 
     fn room(&self) -> usize {
@@ -138,7 +168,7 @@ impl Ledger {
 
     /// Takes up to `wanted` units. The caller must start a connector for each that it gets.
     pub(super) fn order(&mut self, wanted: usize) -> usize {
-        let ordered = wanted.min(self.room());
+        let ordered = wanted.min(self.room()).min(HANDS.saturating_sub(self.connectors));
         self.opening += ordered;
         self.connectors += ordered;
         self.quiet &= ordered == 0;
@@ -147,7 +177,7 @@ impl Ledger {
 
     /// Orders what the connectors under way will not supply.
     pub(super) fn meet(&mut self, demand: Demand) -> usize {
-        let target = demand.in_use.saturating_add(self.size.min_idle);
+        let target = self.borrowed(demand.listed_in_use).saturating_add(self.size.min_idle);
         let short = target.saturating_sub(self.live + self.opening);
         let for_min_idle = short.min(FILLERS.saturating_sub(self.connectors));
         self.order(demand.waiting.saturating_sub(self.connectors).max(for_min_idle))
@@ -197,10 +227,51 @@ impl Ledger {
         self.closing -= 1;
     }
 
+    /// Takes the units of the calls that were due by `now` out of their accounts.
+    pub(super) fn declare_hung(&mut self, now: Nanos) -> Vec<Call> {
+        let hung = self.calls.declare_hung(now);
+        for call in &hung {
+            match call {
+                Call::Connect => self.cancel(),
+                Call::Validate | Call::KeepAlive => self.live -= 1,
+                Call::Close | Call::Reject => self.closing -= 1,
+            }
+        }
+        hung
+    }
+
+    /// Notes that a call has returned. If it had hung, its unit comes back and its kind is returned.
+    ///
+    /// A late connection is welcome, or a slow server could never fill the pool. Should that make a
+    /// surplus, a review closes it.
+    pub(super) fn end_call(&mut self, id: CallId) -> Option<Call> {
+        let hung = self.calls.end(id)?;
+        if hung == Call::Connect {
+            self.opening += 1;
+            self.connectors += 1;
+        } else {
+            self.closing += 1;
+        }
+        Some(hung)
+    }
+
+    /// Whether all the work in these accounts has ended. The asker must be woken at the next change
+    /// either way, since it may go on to wait for a close that has yet to begin.
+    pub(super) fn work_has_ended(&mut self) -> bool {
+        self.awaited = true;
+        self.closing + self.connectors + self.hung() == 0 && !self.has_housekeeper
+    }
+
+    /// Whether to wake those who asked, after a change.
+    pub(super) fn take_awaited(&mut self) -> bool {
+        self.closing == 0 && std::mem::take(&mut self.awaited)
+    }
+
     /// Carries out a decree, and says whether it may have condemned a connection.
     pub(super) fn enact(&mut self, decree: Decree) -> bool {
         if self.mode == Mode::Closed {
-            return false;
+            // The first close may have yet to sweep, and a second must not return before that.
+            return matches!(decree, Decree::Close);
         }
         let condemns = match decree {
             Decree::Evict | Decree::Close => true,

@@ -13,6 +13,10 @@
 //!         Ok(Vec::with_capacity(4096))
 //!     }
 //!
+//!     fn validate(&self, _: &mut Vec<u8>) -> Result<(), Self::Error> {
+//!         Ok(()) // a buffer cannot die
+//!     }
+//!
 //!     fn reset(&self, buffer: &mut Vec<u8>) -> Result<(), Self::Error> {
 //!         buffer.clear();
 //!         Ok(())
@@ -27,11 +31,14 @@
 //!
 //! # Promises
 //!
-//! - Open connections, with those being opened or closed, never exceed the maximum.
+//! - Open connections, with those being opened or closed, never exceed the maximum. Driver calls
+//!   that have outlived their timeout are left out of that, up to as many again.
+//! - A dead connection is lent for 500 ms at most, by default, however busy the pool is.
 //! - Freed capacity always reaches a waiter, and one hung connect does not stop the others.
 //! - [`Pool::get`] keeps to its timeout whatever the driver does, because connects, validations and
 //!   closes run on other threads. If the system refuses a thread, the caller validates and closes.
-//! - [`Pool::close`] wakes every caller, and every connection is closed exactly once.
+//! - [`Pool::close`] wakes every caller, and waits for the pool's own connections to close. Every
+//!   connection is closed exactly once.
 //! - A driver that fails or panics costs no capacity.
 
 #![forbid(unsafe_code)]
@@ -49,53 +56,53 @@ mod checkout;
 
 mod validation;
 
+mod race;
+
+mod watch;
+
 mod guard;
 
 mod housekeeper;
 
+mod back_off;
 mod builder;
+mod calls;
+mod closes;
+mod crew;
 mod error;
 mod handle;
 mod leaks;
+mod manager;
+mod patience;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "r2d2")]
 mod r2d2;
+mod settings;
 mod sleepers;
 mod spare;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod startup;
 mod telemetry;
 #[cfg(test)]
 #[cfg(not(any(loom, shuttle)))]
-#[path = "tests/thread_famine.rs"]
-pub(crate) mod thread_famine;
+pub(crate) mod tests;
 mod time;
+mod working_set;
 
+#[cfg(feature = "postgres")]
+pub use self::postgres::{Postgres, PostgresError};
 #[cfg(feature = "r2d2")]
-pub use self::r2d2::{R2d2, R2d2Error};
+pub use self::r2d2::{HasReset, NeedsOnReset, R2d2, R2d2Error};
 pub use builder::Builder;
-pub use error::{BuildError, ConnectFailure, GetError, SettingError};
+pub use error::{
+    BuildError, ConnectFailure, GetError, SettingError, StartError, ValidationFailure,
+};
 pub use guard::Pooled;
 pub use handle::Pool;
 pub use leaks::Leak;
+pub use manager::Manager;
+#[cfg(feature = "sqlite")]
+pub use sqlite::Sqlite;
 pub use telemetry::Stats;
-
-/// How to open, check and clean one kind of connection. Dropping a connection closes it.
-///
-/// The pool catches a panic in any of these, and treats it as an error.
-pub trait Manager: Send + Sync + 'static {
-    /// What the pool lends.
-    type Connection: Send + 'static;
-    /// Why a call failed.
-    type Error: std::fmt::Debug + Send + Sync + 'static;
-
-    /// Opens a connection. Runs on a background thread, and several may run at once.
-    fn connect(&self) -> Result<Self::Connection, Self::Error>;
-
-    /// Checks that a connection that has lain idle still works. Runs on a background thread.
-    fn validate(&self, _connection: &mut Self::Connection) -> Result<(), Self::Error> {
-        Ok(())
-    }
-
-    /// Makes a returned connection fit for its next holder. Runs wherever the guard is dropped.
-    fn reset(&self, _connection: &mut Self::Connection) -> Result<(), Self::Error> {
-        Ok(())
-    }
-}

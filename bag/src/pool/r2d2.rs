@@ -2,10 +2,12 @@
 
 use std::error::Error;
 use std::fmt;
+use std::marker::PhantomData;
 
 use r2d2::ManageConnection;
 
 use super::Manager;
+use super::error::write_with_causes;
 
 type Hook<M> = Box<
     dyn Fn(&mut <M as ManageConnection>::Connection) -> Result<(), <M as ManageConnection>::Error>
@@ -16,19 +18,44 @@ type Hook<M> = Box<
 /// A [`Manager`] made of any [`r2d2::ManageConnection`].
 ///
 /// Validation is its `is_valid`. A returned connection is closed if it `has_broken`. r2d2's drivers
-/// have no reset, so give one to [`on_reset`](Self::on_reset) if callers can leave state behind.
-pub struct R2d2<M: ManageConnection> {
+/// have no reset, so this is a manager only once [`on_reset`](Self::on_reset) has given it one:
+///
+/// ```
+/// # use concurrent_bag::pool::{Pool, R2d2};
+/// fn start<M: r2d2::ManageConnection<Error: Send + Sync>>(driver: M) {
+///     let pool = Pool::builder().build(R2d2::new(driver).on_reset(|_| Ok(())));
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// # use concurrent_bag::pool::{Pool, R2d2};
+/// fn start<M: r2d2::ManageConnection<Error: Send + Sync>>(driver: M) {
+///     let pool = Pool::builder().build(R2d2::new(driver));
+/// }
+/// ```
+pub struct R2d2<M: ManageConnection, R = HasReset> {
     driver: M,
     on_connect: Option<Hook<M>>,
     on_reset: Option<Hook<M>>,
+    _reset: PhantomData<R>,
 }
 
-impl<M: ManageConnection> R2d2<M> {
-    /// Wraps a driver.
-    pub fn new(driver: M) -> Self {
-        Self { driver, on_connect: None, on_reset: None }
-    }
+/// Marks an [`R2d2`] that has a reset, and so is a [`Manager`].
+#[derive(Debug)]
+pub enum HasReset {}
 
+/// Marks an [`R2d2`] that is no [`Manager`] until [`on_reset`](R2d2::on_reset) is called.
+#[derive(Debug)]
+pub enum NeedsOnReset {}
+
+impl<M: ManageConnection> R2d2<M> {
+    /// Wraps a driver. Call [`on_reset`](Self::on_reset) next.
+    pub fn new(driver: M) -> R2d2<M, NeedsOnReset> {
+        R2d2 { driver, on_connect: None, on_reset: None, _reset: PhantomData }
+    }
+}
+
+impl<M: ManageConnection, R> R2d2<M, R> {
     /// Prepares each new connection. An error counts as a failed connect.
     #[must_use]
     pub fn on_connect(
@@ -38,13 +65,15 @@ impl<M: ManageConnection> R2d2<M> {
         Self { on_connect: Some(Box::new(prepare)), ..self }
     }
 
-    /// Cleans each returned connection. An error closes it.
+    /// Cleans each returned connection. An error closes it. For a driver whose connections keep
+    /// nothing from one borrower to the next, pass `|_| Ok(())`.
     #[must_use]
     pub fn on_reset(
         self,
         reset: impl Fn(&mut M::Connection) -> Result<(), M::Error> + Send + Sync + 'static,
-    ) -> Self {
-        Self { on_reset: Some(Box::new(reset)), ..self }
+    ) -> R2d2<M> {
+        let Self { driver, on_connect, .. } = self;
+        R2d2 { driver, on_connect, on_reset: Some(Box::new(reset)), _reset: PhantomData }
     }
 }
 
@@ -71,7 +100,7 @@ impl<M: ManageConnection<Error: Send + Sync>> Manager for R2d2<M> {
     }
 }
 
-impl<M: ManageConnection + fmt::Debug> fmt::Debug for R2d2<M> {
+impl<M: ManageConnection + fmt::Debug, R> fmt::Debug for R2d2<M, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("R2d2").field("driver", &self.driver).finish_non_exhaustive()
     }
@@ -98,9 +127,7 @@ impl<E: Error> fmt::Display for R2d2Error<E> {
         let Self::Driver(error) = self else {
             return f.write_str("the connection has broken");
         };
-        write!(f, "{error}")?;
-        std::iter::successors(error.source(), |&cause| cause.source())
-            .try_for_each(|cause| write!(f, ": {cause}"))
+        write_with_causes(f, error)
     }
 }
 

@@ -20,16 +20,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
 use super::Manager;
-use super::builder::Settings;
-use super::entry::{Berth, Held, Record};
+use super::closes::Closes;
+use super::crew::Crew;
+use super::entry::{Berth, Closing, Held, Record};
 use super::leaks::Leaks;
 use super::ledger::{Decree, Ledger, Review, Size, Version};
+use super::settings::Settings;
 use super::sleepers::Sleepers;
 use super::telemetry::Telemetry;
 use super::time::Clock;
+use super::working_set::WorkingSet;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::pool::only_result;
-use crate::sync::{AtomicU64, Locked};
+use crate::sync::{AtomicU64, Locked, Parker};
 use crate::{ConcurrentBag, EntryId, EntryState, Reservation};
 
 /// Where to close a connection, which may block for as long as the driver likes.
@@ -44,7 +47,12 @@ pub(super) struct Shared<M: Manager> {
     pub(super) ledger: crossbeam_utils::CachePadded<Locked<Ledger>>,
     /// A copy of the ledger's version, written under its lock.
     version: AtomicU64,
+    /// See [`Deaths`](super::validation::Deaths).
+    pub(super) deaths: AtomicU64,
+    pub(super) working_set: WorkingSet,
     pub(super) sleepers: Sleepers,
+    pub(super) validators: Arc<Crew>,
+    pub(super) closers: Arc<Crew>,
     /// Owned by the handles and connections, since a thread's [spare](super::spare) reference may
     /// keep this struct long after the pool has closed.
     pub(super) manager: Weak<M>,
@@ -70,8 +78,12 @@ impl<M: Manager> Shared<M> {
                 }),
                 ledger: Locked::new(Ledger::new(size)).into(),
                 version: AtomicU64::new(Version::FIRST.0),
+                deaths: AtomicU64::new(0),
+                working_set: WorkingSet::new(settings.can_shrink(size)),
                 sleepers: Sleepers::new(),
-                clock: Clock::start(settings.needs_time() || leaks.is_some()),
+                validators: Crew::new("pool-validate"),
+                closers: Crew::new("pool-close"),
+                clock: Clock::start(settings.ages_matter() || leaks.is_some()),
                 manager,
                 settings,
                 leaks,
@@ -118,15 +130,54 @@ impl<M: Manager> Shared<M> {
         if matches!(decree, Decree::Resume | Decree::Resize(_)) {
             self.replenish(|_| {});
         }
-        if condemns {
-            only_result((), |()| self.bag.barrier());
-            self.settle(Version::FIRST, Closer::ThisThread);
+        if !condemns {
+            return;
         }
+        only_result((), |()| self.bag.barrier());
+        if matches!(decree, Decree::Close) {
+            self.settle(Version::FIRST);
+            self.wait_for_own_work();
+            contain(|| self.telemetry.publish(|| self.stats()));
+        } else {
+            only_result((), |()| {
+                let closes = Closes::new();
+                self.settle_by(Version::FIRST, |closing| closes.start(closing));
+                closes.wait(self.settings.close_timeout);
+            });
+        }
+    }
+
+    /// In a closed pool, work only moves from the housekeeper to the validators, from there to the
+    /// bag, and from anywhere to the closers. So none is missed by looking in that order. An entry
+    /// that is reserved is about to be closed by somebody else's sweep.
+    fn wait_for_own_work(&self) {
+        let parker = Parker::current();
+        let has_ended = || self.ledger.with(Ledger::work_has_ended);
+        let is_swept = || self.bag.entries().all(|(_, state)| state != EntryState::Reserved);
+        self.sleepers.wait_on(&parker, self.settings.close_timeout, || {
+            only_result((), |()| {
+                has_ended() && self.validators.is_idle(parker.waker()) && is_swept() && has_ended()
+            })
+        });
+    }
+
+    /// Makes a change to the ledger that may end some work, and wakes whoever waits for that.
+    pub(super) fn account<R: Hash>(&self, change: impl Fn(&mut Ledger) -> R) -> R {
+        let (result, awaited) = self.ledger.with(|ledger| (change(ledger), ledger.take_awaited()));
+        if awaited {
+            self.sleepers.wake_all();
+        }
+        result
     }
 
     /// Sweeps the bag if there has been a decree since `version`. Call it after freeing an entry.
     #[inline]
-    pub(super) fn settle(&self, version: Version, closer: Closer) {
+    pub(super) fn settle(&self, version: Version) {
+        self.settle_by(version, |closing| closing.run(Closer::Background));
+    }
+
+    #[inline]
+    fn settle_by(&self, version: Version, close: impl Fn(Closing<M>)) {
         only_result(version, |mut version| {
             loop {
                 let latest = self.version();
@@ -134,32 +185,36 @@ impl<M: Manager> Shared<M> {
                     return;
                 }
                 version = latest;
-                only_result((), |()| self.sweep(version, closer));
+                only_result((), |()| self.sweep(version, &close));
             }
         });
     }
 
     #[cold]
-    fn sweep(&self, version: Version, closer: Closer) {
-        self.idle().for_each(|id| drop(self.reserve_reviewed(id, version, closer)));
+    fn sweep(&self, version: Version, close: impl Fn(Closing<M>)) {
+        self.idle().for_each(|id| drop(self.reserve_reviewed(id, version, &close)));
     }
 
     pub(super) fn idle(&self) -> impl Iterator<Item = EntryId> {
         self.bag.entries().filter_map(|(id, state)| (state == EntryState::Free).then_some(id))
     }
 
-    /// Reserves an idle connection, unless it is busy or a decree closes it.
+    pub(super) fn listed_in_use(&self) -> usize {
+        self.bag.entries().filter(|&(_, state)| state == EntryState::InUse).count()
+    }
+
+    /// Reserves an idle connection, unless it is busy or a decree sends it to `close`.
     pub(super) fn reserve_reviewed(
         &self,
         id: EntryId,
         version: Version,
-        closer: Closer,
+        close: impl Fn(Closing<M>),
     ) -> Option<Reservation<'_, Berth<M>>> {
         let reservation = self.bag.reserve(id)?;
         let Review::Close(reason) = reservation.with(|record| self.review(record, version)) else {
             return Some(reservation);
         };
-        Held::removed(Reservation::remove(reservation)).written_off(reason).run(closer);
+        close(Held::removed(Reservation::remove(reservation)).written_off(reason));
         None
     }
 }

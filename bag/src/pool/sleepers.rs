@@ -50,7 +50,7 @@ impl Sleepers {
         let copy = |sleeper: &Wakeup| Wakeup(sleeper.0.clone());
         only_result((), |()| {
             let sleepers: Vec<_> = self.0.with(|sleepers| sleepers.iter().map(copy).collect());
-            sleepers.into_iter().for_each(|sleeper| sleeper.0.wake());
+            sleepers.iter().for_each(|sleeper| sleeper.0.wake_by_ref());
         });
     }
 }

@@ -6,21 +6,20 @@
 //!   if a newcomer takes the one that was meant for it.
 //! - Whoever makes room, or ends a connect, changes the ledger and then counts the waiters.
 //!
-//! A new waiter orders even if connects are under way, since those may hang.
+//! A new waiter orders even if connects are under way, since those may hang. If too many are for
+//! that, the next of them to end or be declared hung counts it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Manager;
+use super::back_off::BackOff;
+use super::calls::Call;
 use super::entry::{Held, Record};
 use super::error::ConnectFailure;
 use super::ledger::{Appetite, Demand, Ledger, Review, Version};
 use super::shared::{Closer, Shared, contain};
-use crate::EntryState;
+use super::validation::{Deaths, Proof};
 use crate::sync::pool::{detach_given, jitter, only_result};
-
-const FIRST_BACK_OFF: Duration = Duration::from_millis(10);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(5);
 
 /// The largest share of its lifetime that a connection loses to jitter.
 const LIFETIME_JITTER: f64 = 0.1;
@@ -36,7 +35,7 @@ impl<M: Manager> Shared<M> {
     }
 
     fn order_after(&self, change: impl Fn(&mut Ledger)) -> usize {
-        let appetite = self.ledger.with(|ledger| {
+        let appetite = self.account(|ledger| {
             change(ledger);
             ledger.appetite()
         });
@@ -44,12 +43,11 @@ impl<M: Manager> Shared<M> {
             Appetite::Nobody => return 0,
             Appetite::Waiters => match self.bag.waiting() {
                 0 => return 0,
-                waiting => Demand { waiting, in_use: 0 },
+                waiting => Demand { waiting, listed_in_use: 0 },
             },
-            Appetite::WaitersAndMinIdle => Demand {
-                in_use: self.bag.entries().filter(|&(_, state)| state == EntryState::InUse).count(),
-                waiting: self.bag.waiting(),
-            },
+            Appetite::WaitersAndMinIdle => {
+                Demand { listed_in_use: self.listed_in_use(), waiting: self.bag.waiting() }
+            }
         };
         self.ledger.with(|ledger| ledger.meet(demand))
     }
@@ -60,41 +58,67 @@ impl<M: Manager> Shared<M> {
             {
                 // The housekeeper's next pass tries again.
                 self.telemetry.connect_failed(ConnectFailure::NoThread(error));
-                self.ledger.with(Ledger::cancel);
+                self.account(Ledger::cancel);
             }
         }
     }
 
     /// Carries out one order, and then more for as long as there are any.
     fn run_connector(self: Arc<Self>) {
-        // A caller should see several tries before its timeout.
-        let longest =
-            (self.settings.connection_timeout / 4).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
-        let mut back_off = FIRST_BACK_OFF;
-        while let Some(manager) = self.manager.upgrade().filter(|_| !self.bag.is_closed()) {
+        let mut back_off = BackOff::default();
+        while let Some(manager) = self.manager_after_pause() {
             let report = |failure| self.telemetry.connect_failed(failure);
             let connected =
                 only_result(manager, |manager| self.connect(manager).map_err(report).is_ok());
-            if !connected {
-                self.nap(back_off);
+            if connected {
+                back_off = BackOff::default();
+            } else {
+                self.nap(back_off.after_failure(self.settings.connection_timeout));
             }
-            back_off = if connected { FIRST_BACK_OFF } else { longest.min(back_off * 2) };
             let finish = if connected { Ledger::sign_off } else { Ledger::cancel };
             let orders = only_result((), |()| self.order_after(finish));
             let Some(others) = orders.checked_sub(1) else { return };
             self.start_connectors(others);
         }
-        self.ledger.with(Ledger::cancel);
+        self.account(Ledger::cancel);
+    }
+
+    /// Sits out any [pause](super::back_off::Pause), and gives `None` if the pool has closed.
+    fn manager_after_pause(&self) -> Option<Arc<M>> {
+        only_result((), |()| {
+            if self.settings.validates()
+                && let Some(until) = self.ledger.with(|ledger| ledger.pause.until())
+                && let left = until.since(self.clock.now())
+                && !left.is_zero()
+            {
+                self.nap(left);
+            }
+        });
+        self.manager.upgrade().filter(|_| !self.bag.is_closed())
     }
 
     fn connect(self: &Arc<Self>, manager: Arc<M>) -> Result<(), ConnectFailure<M::Error>> {
-        // Read first, so that an eviction covers the connects that are under way.
-        let born = self.version();
-        let connection = contain(|| manager.connect())
-            .ok_or(ConnectFailure::Panicked)?
-            .map_err(ConnectFailure::Driver)?;
+        // Read first, so that an eviction or a doubt covers the connects that are under way.
+        let (born, deaths) = (self.version(), self.deaths());
+        let watched = self.begin(Call::Connect);
+        let result = contain(|| manager.connect());
+        self.end(watched);
+        let connection = ConnectFailure::of(result)?;
+        self.admit(Held::new(self, manager, connection, self.new_record(born, deaths)));
+        Ok(())
+    }
+
+    /// Gives a new pool the connection that was opened for it.
+    pub(super) fn adopt(self: &Arc<Self>, manager: Arc<M>, connection: M::Connection) {
+        assert_eq!(self.ledger.with(|ledger| ledger.order(1)), 1, "a new pool has room");
+        let record = self.new_record(self.version(), self.deaths());
+        self.admit(Held::new(self, manager, connection, record));
+        self.ledger.with(Ledger::sign_off);
+    }
+
+    fn admit(&self, mut held: Held<M>) {
         self.telemetry.opened();
-        let mut held = Held::new(self, manager, connection, self.new_record(born));
+        let born = held.entry().record.born;
         match self.ledger.with(|ledger| ledger.admit(born)) {
             // In the background: until this connector signs off, a waiter may be counting on it.
             Review::Close(reason) => held.written_off(reason).run(Closer::Background),
@@ -104,12 +128,12 @@ impl<M: Manager> Shared<M> {
                 held.list(version, Closer::Background);
             }
         }
-        Ok(())
     }
 
-    fn new_record(&self, born: Version) -> Record {
+    fn new_record(&self, born: Version, deaths: Deaths) -> Record {
         let now = self.clock.now();
         let expires = now + self.settings.max_lifetime.less(LIFETIME_JITTER * jitter());
-        Record { born, fit_at: Version::NONE, expires, used: now, alive: now }
+        let proof = Proof { at: now, deaths };
+        Record { born, fit_at: Version::NONE, opened: now, expires, used: now, proof }
     }
 }

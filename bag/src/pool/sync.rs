@@ -16,7 +16,9 @@ pub(crate) use {
 #[cfg(any(loom, shuttle))]
 #[track_caller]
 pub(crate) fn detach_or_run(name: &str, job: impl FnOnce() + Send + 'static) {
-    let _ = detach(name, job);
+    // If the run is abandoned before the thread starts, no model is left to close a connection in.
+    let job = std::mem::ManuallyDrop::new(job);
+    let _ = detach(name, move || std::mem::ManuallyDrop::into_inner(job)());
 }
 
 #[cfg(not(any(loom, shuttle)))]
@@ -63,7 +65,7 @@ mod native {
     pub(crate) fn detach(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
         let thread = thread::Builder::new().name(name.to_owned());
         #[cfg(test)]
-        let thread = crate::pool::thread_famine::afflict(thread);
+        let thread = crate::pool::tests::thread_famine::afflict(thread);
         thread.spawn(body).map(drop)
     }
 
@@ -96,34 +98,23 @@ pub(crate) fn jitter() -> f64 {
     if MODELLED { 0.0 } else { RandomState::new().hash_one(()) as f64 / u64::MAX as f64 }
 }
 
-std::cfg_select! {
-    all(target_os = "linux", not(any(loom, shuttle))) => {
-        /// Right to a few milliseconds, and several times cheaper to read than `Instant`.
-        pub(crate) struct Stopwatch(u64);
+#[cfg(not(any(loom, shuttle)))]
+#[path = "sync/stopwatch.rs"]
+mod stopwatch;
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use stopwatch::Stopwatch;
 
-        impl Stopwatch {
-            pub(crate) fn start() -> Self {
-                Self(Self(0).nanos())
-            }
+/// A model's machine is never suspended.
+#[cfg(any(loom, shuttle))]
+pub(crate) struct Stopwatch(Instant);
 
-            #[inline(always)]
-            pub(crate) fn nanos(&self) -> u64 {
-                let time = rustix::time::clock_gettime(rustix::time::ClockId::MonotonicCoarse);
-                (time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64).saturating_sub(self.0)
-            }
-        }
+#[cfg(any(loom, shuttle))]
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self(Instant::now())
     }
-    _ => {
-        pub(crate) struct Stopwatch(Instant);
 
-        impl Stopwatch {
-            pub(crate) fn start() -> Self {
-                Self(Instant::now())
-            }
-
-            pub(crate) fn nanos(&self) -> u64 {
-                self.0.elapsed().as_nanos() as u64
-            }
-        }
+    pub(crate) fn nanos(&self) -> u64 {
+        self.0.elapsed().as_nanos() as u64
     }
 }

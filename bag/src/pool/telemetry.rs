@@ -17,13 +17,14 @@ use std::time::Duration;
 
 use self::meters::Meters;
 pub(super) use self::meters::Timer;
+use super::calls::Call;
 use super::ledger::{Decree, Mode, Reason};
 use super::shared::Shared;
-use super::{ConnectFailure, GetError, Leak, Manager};
+use super::{ConnectFailure, GetError, Leak, Manager, ValidationFailure};
 use crate::EntryState;
 
 /// A pool's counts. They are read one by one, not at one instant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Stats {
     /// The current maximum.
@@ -36,6 +37,9 @@ pub struct Stats {
     pub active: usize,
     /// Connections that nobody has borrowed.
     pub idle: usize,
+    /// Connects, validations and closes that have outlived their timeout and not yet returned. As
+    /// many as the maximum are left out of `open`, and any more are counted there.
+    pub hung: usize,
     /// Callers that are waiting.
     pub pending: usize,
     /// Calls that have timed out since the pool was built.
@@ -46,29 +50,37 @@ pub struct Stats {
 
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { max_size, open, opening, active, idle, pending, .. } = self;
+        let Self { max_size, open, opening, active, idle, hung, pending, .. } = self;
         write!(f, "{open} of {max_size} open: {active} active, {idle} idle, {opening} opening; ")?;
+        if *hung > 0 {
+            write!(f, "{hung} hung; ")?;
+        }
         write!(f, "{pending} pending{}", if self.suspended { "; suspended" } else { "" })
     }
 }
 
 impl<M: Manager> Shared<M> {
     pub(super) fn stats(&self) -> Stats {
-        let (mut active, mut idle) = (0, 0);
+        let (mut in_use, mut idle) = (0, 0);
         self.bag.entries().for_each(|(_, state)| match state {
-            EntryState::InUse => active += 1,
+            EntryState::InUse => in_use += 1,
             EntryState::Free | EntryState::Reserved => idle += 1,
         });
-        let ledger = self.ledger.with(|ledger| *ledger);
-        Stats {
+        let accounts = self.ledger.with(|ledger| Stats {
             max_size: ledger.size.max,
             open: ledger.open(),
             opening: ledger.opening,
-            active,
+            active: ledger.borrowed(in_use),
             idle,
+            hung: ledger.hung(),
+            pending: 0,
+            timeouts: 0,
+            suspended: ledger.mode == Mode::Suspended,
+        });
+        Stats {
             pending: self.telemetry.pending.load(Relaxed),
             timeouts: self.telemetry.timeouts.load(Relaxed),
-            suspended: ledger.mode == Mode::Suspended,
+            ..accounts
         }
     }
 }
@@ -84,14 +96,18 @@ macro_rules! event {
     }};
 }
 
-type LastFailure<E> = Option<Arc<ConnectFailure<E>>>;
+/// How the latest call of each kind failed, unless it succeeded.
+struct LastFailures<E> {
+    connect: Option<Arc<ConnectFailure<E>>>,
+    validation: Option<Arc<ValidationFailure<E>>>,
+}
 
 pub(super) struct Telemetry<E> {
     name: String,
     meters: Meters,
     pending: crossbeam_utils::CachePadded<AtomicUsize>,
     timeouts: AtomicU64,
-    last_failure: Mutex<LastFailure<E>>,
+    last_failures: Mutex<LastFailures<E>>,
 }
 
 /// Counts a caller as pending until it is dropped.
@@ -110,7 +126,7 @@ impl<E: fmt::Debug> Telemetry<E> {
             name,
             pending: Default::default(),
             timeouts: AtomicU64::new(0),
-            last_failure: Mutex::new(None),
+            last_failures: Mutex::new(LastFailures { connect: None, validation: None }),
         }
     }
 
@@ -142,28 +158,42 @@ impl<E: fmt::Debug> Telemetry<E> {
     pub(super) fn timed_out(&self, timeout: Duration, stats: Stats) -> GetError<E> {
         self.timeouts.fetch_add(1, Relaxed);
         self.meters.timed_out();
-        let last_failure = self.last_failure().clone();
+        let last_failure = self.last_failures().connect.clone();
+        let last_validation_failure = self.last_failures().validation.clone();
         event!(self, warn, "timed out waiting for a connection", timeout, stats, last_failure);
-        GetError::Timeout { timeout, stats, last_failure }
+        GetError::Timeout { timeout, stats, last_failure, last_validation_failure }
     }
 
     pub(super) fn opened(&self) {
-        *self.last_failure() = None;
+        self.last_failures().connect = None;
         event!(self, debug, "opened a connection");
     }
 
     pub(super) fn connect_failed(&self, failure: ConnectFailure<E>) {
         event!(self, warn, "could not connect", failure);
-        *self.last_failure() = Some(Arc::new(failure));
+        self.last_failures().connect = Some(Arc::new(failure));
     }
 
-    /// Whether a driver call succeeded. `None` stands for a panic.
+    pub(super) fn validated(&self) {
+        self.last_failures().validation = None;
+    }
+
+    pub(super) fn validation_failed(&self, failure: ValidationFailure<E>) {
+        event!(self, warn, "a validation failed", failure);
+        self.last_failures().validation = Some(Arc::new(failure));
+    }
+
+    pub(super) fn hung(&self, call: Call) {
+        event!(self, warn, "a driver call has outlived its timeout", call);
+    }
+
+    /// Whether a reset succeeded. `None` stands for a panic.
     #[inline]
-    pub(super) fn succeeded(&self, call: &str, result: Option<Result<(), E>>) -> bool {
+    pub(super) fn was_reset(&self, result: Option<Result<(), E>>) -> bool {
         match result {
             Some(Ok(())) => return true,
-            Some(Err(error)) => event!(self, warn, "a driver call failed", call, error),
-            None => event!(self, warn, "a driver call panicked", call),
+            Some(Err(error)) => event!(self, warn, "a reset failed", error),
+            None => event!(self, warn, "a reset panicked"),
         }
         false
     }
@@ -184,7 +214,7 @@ impl<E: fmt::Debug> Telemetry<E> {
         let _ = writeln!(std::io::stderr(), "{}: {leak}", self.name);
     }
 
-    fn last_failure(&self) -> MutexGuard<'_, LastFailure<E>> {
-        self.last_failure.lock().unwrap_or_else(PoisonError::into_inner)
+    fn last_failures(&self) -> MutexGuard<'_, LastFailures<E>> {
+        self.last_failures.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

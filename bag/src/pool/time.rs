@@ -3,16 +3,23 @@
 use std::ops::Add;
 use std::time::Duration;
 
+use crate::sync::pool::Stopwatch;
+
 /// A length of time, or a moment counted from the start of the pool. The largest means never.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Nanos(u64);
 
 impl Nanos {
     pub(super) const ZERO: Self = Self(0);
     pub(super) const NEVER: Self = Self(u64::MAX);
 
+    #[inline]
+    pub(super) fn after(self, earlier: Self) -> Self {
+        Self(self.0.saturating_sub(earlier.0))
+    }
+
     pub(super) fn since(self, earlier: Self) -> Duration {
-        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+        Duration::from_nanos(self.after(earlier).0)
     }
 
     /// Takes off a `share` between zero and one, though never stays never.
@@ -42,20 +49,26 @@ impl Add for Nanos {
     }
 }
 
-/// Reads the time, unless no setting needs it.
-pub(super) struct Clock(Option<crate::sync::pool::Stopwatch>);
+/// The age of the pool, to within a few milliseconds. It includes time that the machine spent
+/// suspended, during which a server goes on ageing the pool's connections.
+pub(super) struct Clock {
+    stopwatch: Stopwatch,
+    ages_matter: bool,
+}
 
 impl Clock {
-    pub(super) fn start(needed: bool) -> Self {
-        Self(needed.then(crate::sync::pool::Stopwatch::start))
+    pub(super) fn start(ages_matter: bool) -> Self {
+        Self { stopwatch: Stopwatch::start(), ages_matter }
     }
 
-    /// The age of the pool, to within a few milliseconds.
+    /// The time for a connection's record, which stands still if no setting depends on one.
     #[inline(always)]
     pub(super) fn now(&self) -> Nanos {
-        match &self.0 {
-            Some(stopwatch) => Nanos(stopwatch.nanos()),
-            None => Nanos::ZERO,
-        }
+        if self.ages_matter { self.read() } else { Nanos::ZERO }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&self) -> Nanos {
+        Nanos(self.stopwatch.nanos())
     }
 }

@@ -1,107 +1,82 @@
-//! Validates a connection on a thread of its own, so that a driver that hangs holds up nobody.
+//! When a connection is trusted, and what follows from a validation.
+//!
+//! Only the server's answer proves that a connection works: a connect, a validation, or a reset if
+//! the manager says so. A return does not. A proof lasts for the bypass window, or until any of the
+//! pool's connections is found dead, since connections seldom die alone.
 
-use std::hash::{Hash, Hasher};
-use std::mem;
-use std::sync::Arc;
-use std::time::Duration;
-
-use super::Manager;
-use super::entry::{Entry, Held};
+use super::back_off::Pause;
+use super::calls::Call;
+use super::entry::{Closing, Entry, Held, Record};
 use super::ledger::Reason;
-use super::shared::{Closer, Shared, contain};
+use super::shared::{Shared, contain};
 use super::time::Nanos;
-use crate::sync::pool::detach_or_run;
-use crate::sync::{Locked, Parker};
+use super::watch::Ending;
+use super::{Manager, ValidationFailure};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::pool::only_result;
 
-pub(super) enum Outcome<M: Manager> {
-    Passed(Held<M>),
-    /// The caller should try again.
-    Failed,
-    /// The caller's own timeout ran out first.
-    OutOfTime,
-}
+/// How many of the pool's connections have been found dead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Deaths(u64);
 
-/// Where a caller and its validator meet. Whichever comes second deals with the connection.
-enum Reply<M: Manager> {
-    Awaited,
-    Passed(Held<M>),
-    Failed,
-    /// The caller left early, so a connection that passes goes back into the bag.
-    Unwanted,
-    /// The validation timeout ran out, so the connection is closed even if it passes.
-    Overdue,
-}
-
-impl<M: Manager> Hash for Reply<M> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        mem::discriminant(self).hash(state);
-        if let Self::Passed(held) = self {
-            held.entry().hash(state);
-        }
-    }
+/// The latest sign that a connection works.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(super) struct Proof {
+    /// When the driver call ended.
+    pub(super) at: Nanos,
+    /// The count before it began.
+    pub(super) deaths: Deaths,
 }
 
 impl<M: Manager> Shared<M> {
-    pub(super) fn validate_for_caller(&self, held: Held<M>, left: Duration) -> Outcome<M> {
-        let reply = Arc::new(Locked::new(Reply::Awaited));
-        let parker = Parker::current();
-        let (validators_reply, caller) = (Arc::clone(&reply), parker.waker().clone());
-        detach_or_run("pool-validate", move || answer(held, &validators_reply, || caller.wake()));
+    #[inline(always)]
+    pub(super) fn deaths(&self) -> Deaths {
+        // Relaxed: it publishes nothing, and a stale count only delays a doubt.
+        Deaths(self.deaths.load(Relaxed))
+    }
 
-        let limit = self.settings.validation_timeout;
-        let answered = || reply.with(|reply| !matches!(reply, Reply::Awaited));
-        let in_time =
-            self.sleepers.wait_on(&parker, left.min(limit), || answered() || self.bag.is_closed());
-        let out_of_time = !in_time && left < limit;
-        let parting = if in_time || out_of_time { Reply::Unwanted } else { Reply::Overdue };
-        match reply.with_given(parting, mem::replace) {
-            Reply::Passed(held) => Outcome::Passed(held),
-            _ if out_of_time => Outcome::OutOfTime,
-            _ => Outcome::Failed,
+    /// Ends every proof so far, unless callers never validate.
+    pub(super) fn cast_doubt(&self) {
+        if self.settings.validation_bypass != Nanos::NEVER {
+            self.deaths.fetch_add(1, Relaxed);
         }
     }
-}
 
-/// The validator's half of [`Shared::validate_for_caller`].
-fn answer<M: Manager>(mut held: Held<M>, reply: &Locked<Reply<M>>, wake_caller: impl FnOnce()) {
-    if !validate(&mut held) {
-        reply.with(|reply| *reply = Reply::Failed);
-        wake_caller();
-        return held.retire(Reason::FailedValidation).run(Closer::ThisThread);
-    }
-    let refused = reply.with_given(Reply::Passed(held), |reply, passed| match reply {
-        Reply::Awaited => {
-            *reply = passed;
-            None
-        }
-        _ => Some((passed, matches!(reply, Reply::Overdue))),
-    });
-    match refused {
-        Some((Reply::Passed(held), overdue)) => conclude(held, !overdue),
-        _ => wake_caller(),
+    #[inline(always)]
+    pub(super) fn is_proven(&self, record: &Record, now: Nanos) -> bool {
+        let Proof { at, deaths } = record.proof;
+        // Another thread's clock may be a little ahead of this one's.
+        now.after(at) < self.settings.validation_bypass && deaths == self.deaths()
     }
 }
 
-/// Validates an idle connection that the housekeeper has taken out of the bag.
-pub(super) fn keep_alive<M: Manager>(mut held: Held<M>, now: Nanos) {
-    detach_or_run("pool-validate", move || {
-        let due = now + held.shared().settings.validation_timeout.into();
-        let passed = validate(&mut held) && held.entry().record.alive <= due;
-        conclude(held, passed);
-    });
+/// Gives the connection back if it passes in time, and otherwise writes it off.
+pub(super) fn validate<M: Manager>(held: Held<M>, call: Call) -> Result<Held<M>, Closing<M>> {
+    only_result(held, |held| judge(held, call))
 }
 
-fn validate<M: Manager>(held: &mut Held<M>) -> bool {
+fn judge<M: Manager>(mut held: Held<M>, call: Call) -> Result<Held<M>, Closing<M>> {
     let Entry { connection, record, manager, shared, .. } = held.entry_mut();
-    let result = contain(|| manager.validate(connection));
-    record.alive = shared.clock.now();
-    shared.telemetry.succeeded("validate", result)
-}
-
-fn conclude<M: Manager>(mut held: Held<M>, passed: bool) {
-    if passed {
-        held.put_back(Closer::ThisThread);
-    } else {
-        held.retire(Reason::FailedValidation).run(Closer::ThisThread);
+    if shared.bag.is_closed() {
+        return Err(held.retire(Reason::PoolClosed));
     }
+    let (deaths, watched) = (shared.deaths(), shared.begin(call));
+    let result = contain(|| manager.validate(connection));
+    let failure = match (shared.end(watched), result) {
+        (Ending::Hung, _) => return Err(held.written_off(Reason::FailedValidation)),
+        (Ending::InTime, Some(Ok(()))) => {
+            record.proof = Proof { at: shared.clock.now(), deaths };
+            shared.telemetry.validated();
+            shared.ledger.with(|ledger| ledger.pause = Pause::default());
+            return Ok(held);
+        }
+        (Ending::Late, Some(Ok(()))) => ValidationFailure::TimedOut,
+        (_, Some(Err(error))) => ValidationFailure::Driver(error),
+        (_, None) => ValidationFailure::Panicked,
+    };
+    shared.telemetry.validation_failed(failure);
+    shared.cast_doubt();
+    let (now, timeout) = (shared.clock.now(), shared.settings.connection_timeout);
+    shared.ledger.with(|ledger| ledger.pause.after_failure(record.opened, now, timeout));
+    Err(held.retire(Reason::FailedValidation))
 }

@@ -1,8 +1,9 @@
 //! Closing wakes everyone, closes everything once, and leaves no thread behind.
 
+use std::thread;
 use std::time::Duration;
 
-use concurrent_bag::pool::GetError;
+use concurrent_bag::pool::{GetError, Pool};
 
 use crate::driver::*;
 
@@ -46,7 +47,7 @@ fn close_wakes_suspended_callers() {
 
 #[test]
 fn close_wakes_a_caller_whose_validation_hangs() {
-    let builder = Driver::lazy(1).connection_timeout(Duration::MAX);
+    let builder = Driver::lazy(1).connection_timeout(Duration::MAX).close_timeout(SHORT);
     let (driver, pool) =
         Driver::start(builder.validation_bypass(Duration::ZERO).validation_timeout(LONG * 2));
     let hung = driver.hang_next(Call::Validate);
@@ -61,9 +62,10 @@ fn close_wakes_a_caller_whose_validation_hangs() {
 
 #[test]
 fn a_connect_that_ends_after_close_is_closed() {
-    let (driver, pool) = Driver::start(Driver::lazy(1));
+    let (driver, pool) = Driver::start(Driver::lazy(1).close_timeout(SHORT));
     let hung = driver.hang_next(Call::Connect);
     times_out(&pool);
+    eventually(|| driver.calls(Call::Connect) == 1);
     pool.close();
     drop(hung);
     eventually(|| driver.closed() == [0] && pool.stats().open == 0);
@@ -93,7 +95,38 @@ fn dropping_the_last_handle_stops_every_thread() {
     drop(clone);
 
     assert_eq!((held.id, driver.closed()), (0, vec![]));
-    std::thread::spawn(move || drop(held));
+    thread::spawn(move || drop(held));
     eventually(|| driver.is_alone());
     assert_eq!((driver.open(), driver.closed()), (0, vec![0]));
+}
+
+#[test]
+fn close_waits_for_a_connect_a_validation_and_a_close() {
+    for call in [Call::Connect, Call::Validate, Call::Close] {
+        let builder = Driver::lazy(1).validation_bypass(Duration::ZERO).close_timeout(LONG);
+        let (driver, pool) = Driver::start(builder);
+        let slow = driver.hang_next(call);
+        eventually(|| {
+            drop(pool.get_timeout(SHORT));
+            driver.calls(if call == Call::Close { Call::Reset } else { call }) > 0
+        });
+        thread::spawn(move || {
+            thread::sleep(SHORT * 2);
+            drop(slow);
+        });
+        pool.close();
+        assert_eq!((driver.open(), pool.stats().open), (0, 0), "{call:?}");
+    }
+}
+
+#[test]
+fn one_hung_close_neither_keeps_the_rest_open_nor_holds_up_the_caller() {
+    let ways: [fn(Pool<Driver>); _] = [drop, |pool| pool.close(), |pool| pool.evict_all()];
+    for close_all in ways {
+        let (driver, pool) = Driver::start(Driver::lazy(6).close_timeout(SHORT));
+        fill(&pool, 6);
+        let _hung = driver.hang_next(Call::Close);
+        let closer = thread::spawn(move || close_all(pool));
+        eventually(|| closer.is_finished() && driver.open() == 1);
+    }
 }

@@ -1,4 +1,8 @@
-//! Eviction, resizing and suspension.
+//! Eviction, resizing, suspension and detaching.
+
+use std::time::Duration;
+
+use concurrent_bag::pool::Pooled;
 
 use crate::driver::*;
 
@@ -79,4 +83,32 @@ fn a_suspended_pool_opens_nothing_until_it_is_resumed() {
     assert_eq!(driver.calls(Call::Connect), 1);
     pool.resume();
     assert_eq!(served(waiter), 1);
+}
+
+#[test]
+fn eviction_returns_once_the_idle_connections_are_closed() {
+    let (driver, pool) = Driver::start(Driver::lazy(4).close_timeout(LONG));
+    fill(&pool, 4);
+    pool.evict_all();
+    assert_eq!(driver.open(), 0);
+}
+
+#[test]
+fn a_detached_connection_stays_open_and_leaves_room_for_another() {
+    let (driver, pool) = Driver::start(Driver::lazy(1));
+    let (held, waiter) = (pool.get().unwrap(), waiter(&pool));
+    let own = Pooled::detach(held);
+    assert_eq!((own.id, driver.calls(Call::Reset), served(waiter)), (0, 0, 1));
+    pool.close();
+    assert_eq!((driver.closed(), pool.stats().open), (vec![1], 0));
+}
+
+#[test]
+fn eviction_covers_a_validation_that_is_under_way() {
+    let (driver, pool) = Driver::start(Driver::lazy(1).validation_bypass(Duration::ZERO));
+    let (slow, waiter) = (driver.hang_next(Call::Validate), waiter(&pool));
+    eventually(|| driver.calls(Call::Validate) == 1);
+    pool.evict_all();
+    drop(slow);
+    assert_eq!((served(waiter), driver.closed()), (1, vec![0]));
 }

@@ -39,6 +39,7 @@ struct State {
     calls: HashMap<Call, usize>,
     down: bool,
     made: usize,
+    dead_below: usize,
     /// From the start of a connect to the end of its close.
     open: usize,
     peak: usize,
@@ -82,6 +83,17 @@ impl Driver {
         let (release, released) = mpsc::channel();
         self.plan(call, Act::Hang(released));
         release
+    }
+
+    /// [`hang_next`](Self::hang_next), for that many calls.
+    #[must_use]
+    pub fn hang(&self, call: Call, count: usize) -> Vec<Sender<()>> {
+        (0..count).map(|_| self.hang_next(call)).collect()
+    }
+
+    /// Makes every connection so far fail its validations.
+    pub fn restart(&self) {
+        self.with(|state| state.dead_below = state.made);
     }
 
     /// Whether every connect fails.
@@ -161,12 +173,19 @@ impl Manager for Driver {
         Ok(Connection { id, driver: self.clone() })
     }
 
-    fn validate(&self, _: &mut Connection) -> Result<(), String> {
-        end(Call::Validate, self.begin(Call::Validate))
+    fn validate(&self, connection: &mut Connection) -> Result<(), String> {
+        end(Call::Validate, self.begin(Call::Validate))?;
+        if connection.is_alive() { Ok(()) } else { Err("the server has restarted".to_owned()) }
     }
 
     fn reset(&self, _: &mut Connection) -> Result<(), String> {
         end(Call::Reset, self.begin(Call::Reset))
+    }
+}
+
+impl Connection {
+    pub fn is_alive(&self) -> bool {
+        self.id >= self.driver.with(|state| state.dead_below)
     }
 }
 
@@ -188,6 +207,13 @@ pub fn eventually(holds: impl Fn() -> bool) {
         assert!(start.elapsed() < LONG, "it never happened");
         thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Returns once `count` connections are idle.
+#[track_caller]
+pub fn fill(pool: &Pool<Driver>, count: usize) {
+    drop(hold(pool, count));
+    eventually(|| pool.stats().idle >= count && pool.stats().opening == 0);
 }
 
 /// Starts a `get` on another thread, and returns once it is pending.

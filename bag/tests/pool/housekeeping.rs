@@ -1,8 +1,10 @@
 //! What happens as time passes.
 
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use concurrent_bag::pool::Pool;
 
 use crate::driver::*;
 
@@ -30,6 +32,50 @@ fn idle_connections_are_closed_down_to_the_minimum() {
     let closed = driver.closed();
     thread::sleep(SHORT * 3);
     assert_eq!((driver.closed(), driver.open()), (closed, 1));
+}
+
+/// Makes loans until the pool has shrunk, however long that takes.
+fn shrinks_under(mut traffic: impl FnMut(&Pool<Driver>)) {
+    let (_, pool) = Driver::start(Driver::housekept(40).min_idle(1).idle_timeout(SHORT * 10));
+    fill(&pool, 40);
+    let start = Instant::now();
+    while pool.stats().open > 4 {
+        assert!(start.elapsed() < LONG, "it does not shrink: {}", pool.stats());
+        traffic(&pool);
+    }
+}
+
+#[test]
+fn the_pool_shrinks_when_guards_are_dropped_on_another_thread() {
+    let (finished, to_drop) = mpsc::sync_channel(0);
+    let (dropped, is_dropped) = mpsc::channel();
+    thread::spawn(move || to_drop.into_iter().map(drop).try_for_each(|()| dropped.send(())));
+    let mut current = None;
+    shrinks_under(|pool| {
+        finished.send(current.replace(pool.get().unwrap())).unwrap();
+        is_dropped.recv().unwrap();
+    });
+}
+
+#[test]
+fn the_pool_shrinks_when_many_threads_take_turns() {
+    const WORKERS: usize = 12;
+    let all_hold_one = Arc::new(Barrier::new(WORKERS));
+    let (done, is_done) = mpsc::channel();
+    let start_worker = |pool: &Pool<Driver>| {
+        let (turn, turns) = mpsc::channel::<()>();
+        let (pool, done, all_hold_one) = (pool.clone(), done.clone(), Arc::clone(&all_hold_one));
+        thread::spawn(move || {
+            drop((pool.get().unwrap(), all_hold_one.wait()));
+            turns.into_iter().try_for_each(|()| done.send(pool.get().is_ok()))
+        });
+        turn
+    };
+    let mut workers = Vec::new();
+    shrinks_under(|pool| {
+        workers.resize_with(WORKERS, || start_worker(pool));
+        assert!(workers.iter().all(|turn| turn.send(()).is_ok() && is_done.recv().unwrap()));
+    });
 }
 
 #[test]
@@ -78,8 +124,8 @@ fn a_hung_keepalive_does_not_stop_the_housekeeper_and_counts_as_failed() {
     let driver = Driver::default();
     let hung = driver.hang_next(Call::Validate);
     let builder = Driver::housekept(2).min_idle(2).keepalive(SHORT).validation_timeout(SHORT * 2);
-    let _pool = builder.build(driver.clone()).unwrap();
-    eventually(|| driver.calls(Call::Validate) >= 6);
+    let pool = builder.build(driver.clone()).unwrap();
+    eventually(|| driver.calls(Call::Validate) >= 6 && pool.stats().hung == 1);
     let closed = driver.closed().len();
     drop(hung);
     eventually(|| driver.closed().len() > closed);

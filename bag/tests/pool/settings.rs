@@ -9,6 +9,7 @@ use crate::driver::*;
 #[test]
 fn bad_settings_are_refused_by_name() {
     let (new, zero, hour) = (Pool::builder, Duration::ZERO, Duration::from_hours(1));
+    let unkept = || new().housekeeping_period(Duration::MAX);
     let cases: [(Builder<Driver>, &str); _] = [
         (new().max_size(0), "max_size must be at least 1"),
         (new().max_size(2).min_idle(3), "min_idle (3) must not exceed max_size (2)"),
@@ -23,6 +24,19 @@ fn bad_settings_are_refused_by_name() {
         (new().min_idle(1).idle_timeout(hour), "idle_timeout (3600s) must be shorter than max_"),
         (new().validation_timeout(hour), "validation_timeout (3600s) must be shorter than conn"),
         (new().idle_timeout(SHORT), "idle_timeout has no effect until min_idle is set"),
+        (
+            new().min_idle(10).idle_timeout(SHORT),
+            "idle_timeout has no effect until min_idle is set",
+        ),
+        (new().close_timeout(zero), "close_timeout must be above zero"),
+        (unkept().min_idle(0).idle_timeout(SHORT), "idle_timeout has no effect without a housek"),
+        (unkept().keepalive(SHORT), "keepalive has no effect without a housekeeper"),
+        (unkept().leak_threshold(SHORT), "leak_threshold has no effect without a housekeeper"),
+        (
+            new().validation_bypass(Duration::MAX).validation_timeout(SHORT),
+            "validation_timeout has no effect while validation_bypass is endless",
+        ),
+        (new().leak_threshold(Duration::MAX).on_leak(|_| {}), "on_leak has no effect without a"),
         (new().on_leak(|_| {}), "on_leak has no effect without a leak_threshold"),
     ];
     for (builder, message) in cases {

@@ -30,6 +30,8 @@ variants! {
     Lazy: Lazy, [Error, Panic];
     LazyFaultless: Lazy, [];
     Hanging: Lazy, [Hang];
+    Watched: Watched, [Hang];
+    Impatient: Impatient, [];
     Timed: Timed, [Error, Panic];
     TimedFaultless: Timed, [];
 }
@@ -43,10 +45,24 @@ const LONG_SAMPLE: (Profile, Engine) =
 const SMALL: Runs = &[(Default, SC), (Default, WEAK), LONG_SAMPLE];
 const SMALL_AND_LOOM: Runs =
     &[(Default, SC), (Default, WEAK), (Profile::Loom, Engine::Loom { bound: None }), LONG_SAMPLE];
+/// With a closer's thread as well, loom does not finish without a bound.
+const SMALL_AND_BOUNDED_LOOM: Runs = &[
+    (Default, SC),
+    (Default, WEAK),
+    (Profile::Loom, Engine::Loom { bound: Some(5) }),
+    LONG_SAMPLE,
+];
 const MEDIUM: Runs = &[(Default, SC), (Deep, WEAK), LONG_SAMPLE];
 /// shuttle expires a wait only as it begins, so it cannot race a timeout with a wake-up.
 const LATE_TIMEOUTS: Runs = &[(Default, SC), (Deep, WEAK)];
 const LARGE: Runs = &[(Deep, SC), (Deep, WEAK), SAMPLE, LONG_SAMPLE];
+/// For a witness that few schedules have.
+const LARGE_AND_RARE: Runs = &[
+    (Deep, SC),
+    (Deep, WEAK),
+    (Default, Engine::Shuttle(Scheduler::RandomAndPct { runs: 4_000 })),
+    (Profile::Shuttle, Engine::Shuttle(Scheduler::RandomAndPct { runs: 10_000 })),
+];
 const HUGE: Runs = &[(Deep, SC), SAMPLE, LONG_SAMPLE];
 const SAMPLED: Runs = &[(Default, Engine::Native { runs: 20 }), SAMPLE, LONG_SAMPLE];
 
@@ -65,14 +81,14 @@ pub(crate) fn suites() -> Vec<Suite> {
         panicking_holder_vs_waiter: SMALL, 1, "borrow panic | borrow", [Served, AddedLent];
         close_wakes_every_waiter: SMALL, 1, "2x borrow borrow | close", [WokenByClose];
         timeout_passes_on_its_turn: LARGE, 1, "borrow requite | borrow_timeout | borrow", [TimedOut];
-        two_callers_vs_close: LARGE, 1, "borrow requite | borrow | close", [Served, WokenByClose];
+        two_callers_vs_close: LARGE_AND_RARE, 1, "borrow requite | borrow | close", [Served, WokenByClose];
         two_returns_for_two_keepers: HUGE, 2, "borrow borrow requite requite | 2x borrow", [Served];
         a_crowd: SAMPLED, 2, "3x borrow requite | borrow_timeout remove | evict", [Served];
         a_crowd_vs_close: SAMPLED, 2, "3x borrow requite | borrow_timeout remove | close", [Refused];
     };
     let full_faultless = suite! { "pool-faultless", modelled, FullFaultless;
         two_callers_one_connection: SMALL_AND_LOOM, 1, "2x borrow requite", [Served];
-        return_vs_close: SMALL_AND_LOOM, 1, "borrow requite | close", [Lent, Refused];
+        return_vs_close: SMALL_AND_BOUNDED_LOOM, 1, "borrow requite | close", [Lent, Refused];
         return_vs_evict: SMALL, 1, "borrow requite | evict", [Lent];
         return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
         evict_vs_next_borrow: MEDIUM, 1, "borrow requite borrow | evict", [AddedLent];
@@ -87,6 +103,10 @@ pub(crate) fn suites() -> Vec<Suite> {
         two_callers_vs_suspend: HUGE, 1, "borrow requite | borrow | suspend resume", [Served];
         evict_vs_close: SMALL, 1, "evict | close", [Overlap];
         shrink_vs_close: SMALL, 2, "shrink | close", [Overlap];
+        close_waits_for_idle_connections: SMALL, 2, "close none_open", [];
+        close_waits_for_a_refill: SMALL, 1, "borrow remove close none_open", [Removed];
+        close_does_not_wait_for_a_loan: SMALL, 1, "borrow requite borrow | close", [Lent];
+        close_waits_for_another_close: SMALL, 1, "2x close none_open", [Overlap];
     };
     let lazy = suite! { "pool-lazy", modelled, Lazy;
         failed_connect_vs_waiter: SMALL, 1, "2x borrow", [Served, Faulted, LeftAsleep];
@@ -110,6 +130,15 @@ pub(crate) fn suites() -> Vec<Suite> {
         hung_connect_vs_timeout: SMALL, 1, "borrow_timeout", [TimedOut, Faulted];
         hung_connect_vs_close: SMALL, 1, "borrow | close", [WokenByClose, Faulted];
     };
+    let watched = suite! { "pool-watched", modelled, Watched;
+        a_hung_connect_is_replaced: MEDIUM, 1, "borrow remove | pass_period", [Faulted];
+        late_connect_vs_waiter: HUGE, 1, "borrow remove borrow | pass_period", [Served, Faulted];
+    };
+    let impatient = suite! { "pool-impatient", modelled, Impatient;
+        validation_vs_timeout: LATE_TIMEOUTS, 1, "pass_bypass borrow_timeout", [TimedOut];
+        an_overdue_validation_is_replaced: LATE_TIMEOUTS, 1, "pass_bypass borrow", [AddedLent];
+        keepalive_vs_caller: HUGE, 1, "borrow requite | pass_keepalive", [Served];
+    };
     let timed = suite! { "pool-timed", modelled, Timed;
         validation_vs_timeout: SMALL, 1, "pass_bypass borrow_timeout", [TimedOut, Faulted];
         validation_vs_waiter: HUGE, 1, "pass_bypass borrow requite | borrow", [Served, Faulted];
@@ -122,6 +151,11 @@ pub(crate) fn suites() -> Vec<Suite> {
         idle_timeout_vs_caller: MEDIUM, 1, "borrow requite | pass_idle_timeout", [AddedLent];
         keepalive_vs_caller: MEDIUM, 1, "borrow requite | pass_keepalive", [Served];
         housekeeper_vs_close: SMALL, 1, "pass_period | close", [Overlap];
+        close_waits_for_a_keepalive: MEDIUM, 1, "pass_keepalive | close none_open", [Overlap];
+        close_waits_for_a_validation: MEDIUM, 1, "pass_bypass sure_try requite close none_open", [Lent];
+        try_get_vs_housekeeper: MEDIUM, 1, "pass_period sure_try", [Lent];
+        try_get_vs_keepalive: MEDIUM, 1, "pass_keepalive sure_try", [Lent];
+        a_hung_validation_stops_no_other: MEDIUM, 2, "pass_bypass borrow_past_a_hang", [Lent];
         housekeeper_vs_evict: SMALL, 1, "pass_period | evict", [Overlap];
         two_callers_vs_housekeeper: HUGE, 1, "borrow requite | borrow | pass_lifetime", [Served];
     };
@@ -136,6 +170,8 @@ pub(crate) fn suites() -> Vec<Suite> {
         lazy.family(Deep, Memory::Sc, 2, 1),
         lazy_faultless,
         hanging,
+        watched,
+        impatient,
         timed,
         timed_faultless,
         asymmetric,

@@ -67,9 +67,10 @@ impl StateMachineTest for System {
         let (server, reports) = (Server::new(reference), Arc::clone(&callers));
         let pool = Pool::builder()
             .max_size(reference.max)
-            .min_idle(reference.min_idle)
+            .min_idle(0)
             .connection_timeout(Duration::MAX)
             .validation_timeout(Duration::MAX)
+            .close_timeout(Duration::MAX)
             .housekeeping_period(TICK)
             .validation_bypass(just_under(settings.bypass))
             .keepalive(settings.keepalive.map(just_under))
@@ -79,6 +80,8 @@ impl StateMachineTest for System {
             .on_leak(move |_| reports.lock().unwrap().leaks += 1)
             .build(server.clone())
             .unwrap();
+        // Only now, since an idle timeout is refused for a pool that starts with no room to shrink.
+        pool.resize(reference.max, reference.min_idle).unwrap();
         clock::rest();
         ManuallyDrop::new(Self { pool, server, callers })
     }
@@ -99,7 +102,10 @@ impl StateMachineTest for System {
             Op::Resize { max, min_idle } => pool.resize(max, min_idle).unwrap(),
             Op::Suspend => pool.suspend(),
             Op::Resume => pool.resume(),
-            Op::Close => pool.close(),
+            Op::Close => {
+                pool.close();
+                assert_eq!(server.open(), after.held.len(), "close has not waited");
+            }
             Op::CutConnections | Op::RefuseConnects(_) => {}
         }
         clock::rest();

@@ -14,7 +14,9 @@ use crate::reference::{Op, Reference};
 struct Life {
     born: u32,
     used: u32,
+    /// When it was opened or last validated, and in which operation.
     alive: u32,
+    alive_in: u32,
     lent: bool,
     cut: bool,
     /// Evicted, discarded, or seen to fail.
@@ -24,6 +26,11 @@ struct Life {
 struct State {
     pool: Reference,
     now: u32,
+    /// Counts the operations from 1.
+    operation: u32,
+    /// The latest operation in which a connection was found dead, and the latest that has ended.
+    death_in: u32,
+    settled_death_in: u32,
     /// How many more connections this operation may close for being idle.
     spare: usize,
     refusals: u8,
@@ -70,8 +77,18 @@ pub struct Connection {
 
 impl Server {
     pub fn new(pool: &Reference) -> Self {
-        let (now, spare, refusals, made, open, complaints) = Default::default();
-        let state = State { pool: pool.clone(), now, spare, refusals, made, open, complaints };
+        let state = State {
+            pool: pool.clone(),
+            now: 0,
+            operation: 1,
+            death_in: 0,
+            settled_death_in: 0,
+            spare: 0,
+            refusals: 0,
+            made: 0,
+            open: BTreeMap::new(),
+            complaints: Vec::new(),
+        };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -94,6 +111,7 @@ impl Server {
     /// Hears of an operation before the pool does.
     pub fn begin(&self, op: Op, after: &Reference) {
         let mut state = self.state();
+        (state.operation, state.settled_death_in) = (state.operation + 1, state.death_in);
         let spare = state.idle().count().saturating_sub(after.min_idle);
         (state.pool, state.spare) = (after.clone(), if op == Op::Tick { spare } else { 0 });
         match op {
@@ -112,7 +130,7 @@ impl Server {
         for life in state.idle() {
             assert!(!state.must_go(life) && !state.is_expired(life), "still open: {life:?}");
             let is_unchecked = state.has_passed(life.alive, pool.settings.keepalive);
-            assert!(!is_unchecked, "no keepalive: {life:?}");
+            assert!(op != Op::Tick || !is_unchecked, "no keepalive: {life:?}");
         }
         if op == Op::Tick && !pool.closed && !pool.suspended {
             let wanted = pool.min_idle.min(pool.max.saturating_sub(held));
@@ -133,10 +151,16 @@ impl Server {
         let (now, life) = (state.now, state.open[&connection.id]);
         let limits = [Some(state.pool.settings.bypass), state.pool.settings.keepalive];
         let is_due = limits.iter().any(|&limit| state.has_passed(life.alive, limit));
-        state.require(is_return || is_due, "a connection is validated too soon");
-        let used = if is_return { now } else { life.used };
-        let condemned = life.condemned || life.cut;
-        state.open.insert(connection.id, Life { used, alive: now, lent: false, condemned, ..life });
+        let may_be_doubted = state.death_in >= life.alive_in;
+        state.require(is_return || is_due || may_be_doubted, "a connection is validated too soon");
+        let life = match is_return {
+            true => Life { used: now, lent: false, ..life },
+            false => Life { alive: now, alive_in: state.operation, ..life },
+        };
+        state.open.insert(connection.id, Life { condemned: life.condemned || life.cut, ..life });
+        if life.cut {
+            state.death_in = state.operation;
+        }
         if life.cut { Err("cut") } else { Ok(()) }
     }
 }
@@ -155,8 +179,10 @@ impl Manager for Server {
             return Err("refused");
         }
         state.made += 1;
-        let (id, now) = (state.made, state.now);
-        state.open.insert(id, Life { born: now, used: now, alive: now, ..Life::default() });
+        let (id, now, alive_in) = (state.made, state.now, state.operation);
+        state
+            .open
+            .insert(id, Life { born: now, used: now, alive: now, alive_in, ..Life::default() });
         Ok(Connection { id, server: self.clone() })
     }
 
@@ -178,6 +204,8 @@ impl Connection {
         let is_trusted = state.now - life.alive < bypass || life.alive == state.now && !life.cut;
         let is_fit = !life.lent && !state.must_go(&life) && !state.is_expired(&life);
         state.require(is_trusted, "a connection is lent without a validation");
+        let is_doubted = state.settled_death_in > life.alive_in;
+        state.require(!is_doubted, "a connection is lent unvalidated after another's death");
         state.require(is_fit, "a connection is lent that is busy, condemned or too old");
         state.open.insert(self.id, Life { lent: true, ..life });
     }

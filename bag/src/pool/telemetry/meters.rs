@@ -16,11 +16,12 @@ impl Timer {
 
 type Reading = fn(&Stats) -> usize;
 
-const GAUGES: [(&str, Reading); 5] = [
+const GAUGES: [(&str, Reading); 6] = [
     ("pool_connections_max", |stats| stats.max_size),
     ("pool_connections_open", |stats| stats.open),
     ("pool_connections_active", |stats| stats.active),
     ("pool_connections_idle", |stats| stats.idle),
+    ("pool_connections_hung", |stats| stats.hung),
     ("pool_callers_pending", |stats| stats.pending),
 ];
 

@@ -1,13 +1,13 @@
 //! Tests of a pool in a process that can start no more threads.
 
-use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{BuildError, Builder, Manager, Pool};
+use super::{Driver, take_turn};
+use crate::pool::{BuildError, Builder, Pool};
 
 const SHORT: Duration = Duration::from_millis(10);
 const LONG: Duration = Duration::from_secs(20);
@@ -19,27 +19,8 @@ pub(crate) fn afflict(thread: thread::Builder) -> thread::Builder {
     if FAMINE.load(SeqCst) { thread.stack_size(usize::MAX / 2) } else { thread }
 }
 
-#[derive(Default)]
-struct Driver {
-    /// Each open connection is a clone of this.
-    open: Arc<()>,
-    connects: AtomicUsize,
-    validations: AtomicUsize,
-}
-
-impl Manager for Driver {
-    type Connection = Arc<()>;
-    type Error = Infallible;
-
-    fn connect(&self) -> Result<Arc<()>, Infallible> {
-        self.connects.fetch_add(1, SeqCst);
-        Ok(Arc::clone(&self.open))
-    }
-
-    fn validate(&self, _: &mut Arc<()>) -> Result<(), Infallible> {
-        self.validations.fetch_add(1, SeqCst);
-        Ok(())
-    }
+pub(super) fn end() {
+    FAMINE.store(false, SeqCst);
 }
 
 #[track_caller]
@@ -51,11 +32,9 @@ fn eventually(holds: impl Fn() -> bool) {
     }
 }
 
-/// Starts a pool of one connection, and then the famine. Only one test at a time may do so.
+/// Starts a pool of one connection, and then the famine.
 fn in_famine(builder: Builder<Driver>, test: impl FnOnce(&Pool<Driver>, &Driver)) {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    FAMINE.store(false, SeqCst);
+    let _turn = take_turn();
     let builder = builder.max_size(1).connection_timeout(LONG).housekeeping_period(SHORT);
     let pool = builder.build(Driver::default()).unwrap();
     let held = pool.get().unwrap();
@@ -112,7 +91,7 @@ fn a_timeout_names_the_famine_and_a_waiter_is_served_after_it() {
             let waiter = scope.spawn(|| pool.get().map(drop));
             eventually(|| pool.stats().pending == 1 || waiter.is_finished());
             thread::sleep(SHORT);
-            FAMINE.store(false, SeqCst);
+            end();
             waiter.join().unwrap().unwrap();
         });
     });

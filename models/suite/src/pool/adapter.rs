@@ -9,8 +9,13 @@ pub(super) trait Variant: Send + Sync + 'static {
     const KIND: Kind;
     const FAULTS: &'static [Fault];
 
-    const KEEPS_FULL: bool = matches!(Self::KIND, Kind::Full);
-    const TIMED: bool = matches!(Self::KIND, Kind::Timed);
+    const KEEPS_FULL: bool = matches!(Self::KIND, Kind::Full | Kind::Watched);
+    const TIMED: bool = matches!(Self::KIND, Kind::Timed | Kind::Impatient);
+    const IMPATIENT: bool = matches!(Self::KIND, Kind::Impatient);
+    const WATCHED: bool = matches!(Self::KIND, Kind::Watched);
+    const HOUSEKEPT: bool = Self::TIMED || Self::WATCHED;
+    /// Whether `close` may have to give up on a connect.
+    const CAN_HANG: bool = matches!(Self::FAULTS, [Fault::Hang]);
 }
 
 pub(super) enum Kind {
@@ -18,8 +23,12 @@ pub(super) enum Kind {
     Full,
     /// It starts empty, and has no minimum.
     Lazy,
-    /// It starts full, has no minimum, and has the timings below. Only it has a housekeeper.
+    /// It starts full, has no minimum, and has a housekeeper and the timings below.
     Timed,
+    /// Like `Timed`, with a timeout on validations.
+    Impatient,
+    /// Like `Full`, with a housekeeper and a timeout on connects.
+    Watched,
 }
 
 /// Its housekeeper runs only when a scenario lets an hour pass, and not for a caller's timeout.
@@ -28,6 +37,19 @@ const BYPASS: Duration = Duration::from_mins(10);
 const KEEPALIVE: Duration = Duration::from_hours(2);
 const IDLE_TIMEOUT: Duration = Duration::from_hours(5);
 const LIFETIME: Duration = Duration::from_hours(10);
+/// Short enough that a model always ends a helper thread's wait for it.
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long `try_get` waits for the pool's own work.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// What the monitor has been told of the pool's size.
+#[derive(Hash)]
+struct Limits {
+    least: u8,
+    most: u8,
+    /// Whether a driver call may have outlived its timeout, which allows as many connections again.
+    may_have_hung: bool,
+}
 
 macro_rules! extra {
     ($name:literal, $effect:ident) => {
@@ -39,8 +61,15 @@ const GROW: Word = extra!("grow", None);
 const SHRINK: Word = extra!("shrink", None);
 const SUSPEND: Word = extra!("suspend", None);
 const RESUME: Word = extra!("resume", None);
+const PASSES: [Word; 5] = [
+    extra!("pass_bypass", None),
+    extra!("pass_period", None),
+    extra!("pass_keepalive", None),
+    extra!("pass_idle_timeout", None),
+    extra!("pass_lifetime", None),
+];
 
-/// The words that only a timed set-up has come last.
+/// The words that only a set-up with a housekeeper has come last.
 const WORDS: &[Word] = &[
     Word::Borrow,
     Word::BorrowTimeout,
@@ -53,19 +82,25 @@ const WORDS: &[Word] = &[
     SUSPEND,
     RESUME,
     extra!("panic", GivesUp),
-    extra!("pass_bypass", None),
-    extra!("pass_period", None),
-    extra!("pass_keepalive", None),
-    extra!("pass_idle_timeout", None),
-    extra!("pass_lifetime", None),
+    extra!("none_open", None),
+    extra!("sure_try", Takes),
+    extra!("borrow_past_a_hang", Takes),
+    PASSES[0],
+    PASSES[1],
+    PASSES[2],
+    PASSES[3],
+    PASSES[4],
 ];
 
 /// The adapter tells the monitor of each resize and suspension, and cannot order two that race.
-fn objection(scenario: &Scenario) -> Option<&'static str> {
+fn objection<V: Variant>(scenario: &Scenario) -> Option<&'static str> {
     let threads_with = |words: &[Word]| {
         scenario.scripts.iter().filter(|script| words.iter().any(|w| script.contains(w))).count()
     };
-    if scenario.entries < 2 && threads_with(&[SHRINK]) > 0 {
+    let words = scenario.scripts.iter().flatten();
+    if V::WATCHED && words.filter(|word| PASSES.contains(word)).count() > 1 {
+        Some("time may pass only once, or the housekeeper could sleep through the second time")
+    } else if scenario.entries < 2 && threads_with(&[SHRINK]) > 0 {
         Some("`shrink` needs at least 2 entries, since a pool cannot have a limit of 0")
     } else if threads_with(&[GROW, SHRINK]) > 1 {
         Some("only one thread may grow or shrink the pool")
@@ -81,39 +116,56 @@ macro_rules! adapter {
         pub(super) mod $module {
             use std::marker::PhantomData;
             use std::panic::{AssertUnwindSafe, catch_unwind};
+            use std::sync::atomic::Ordering::Relaxed;
 
             use bagcheck::{
                 Driver, DriverError, Entry, Probe, Promises, Property, Refusal, Setup, Shape,
                 Subject, Supply,
             };
-            use bagcheck_sync::OnceLock;
+            use bagcheck_sync::atomic::AtomicBool;
             use bagcheck_sync::time::Instant;
+            use bagcheck_sync::{Mutex, OnceLock, thread};
             use $build::pool::{self, GetError, Manager, Pooled};
 
             use super::*;
 
-            pub struct Connections(Driver);
+            pub struct Connections {
+                driver: Driver,
+                /// When the latest connect began, in a watched set-up.
+                latest_connect: Option<Mutex<Instant>>,
+                /// If set, the next validation does not return while somebody holds `hang`.
+                hangs_next: AtomicBool,
+                hang: Mutex<()>,
+            }
 
             impl Manager for Connections {
                 type Connection = Entry;
                 type Error = DriverError;
 
                 fn connect(&self) -> Result<Entry, DriverError> {
-                    self.0.connect()
+                    if let Some(latest) = &self.latest_connect {
+                        let mut latest = latest.lock().unwrap();
+                        *latest = Instant::now();
+                    }
+                    self.driver.connect()
                 }
 
                 fn validate(&self, entry: &mut Entry) -> Result<(), DriverError> {
-                    self.0.check(entry)
+                    if self.hangs_next.load(Relaxed) && self.hangs_next.swap(false, Relaxed) {
+                        drop(self.hang.lock());
+                    }
+                    self.driver.check(entry)
                 }
 
                 fn reset(&self, entry: &mut Entry) -> Result<(), DriverError> {
-                    self.0.check(entry)
+                    self.driver.check(entry)
                 }
             }
 
             pub struct Pool<V> {
                 pool: pool::Pool<Connections>,
                 size: u8,
+                limits: Mutex<Limits>,
                 /// When the connections that a timed pool starts with must be gone.
                 first_expiry: Option<Instant>,
                 /// Set once the first suspend has ended, and once the first resume has begun.
@@ -127,14 +179,76 @@ macro_rules! adapter {
                 /// Connects that were ordered under the old limit may still open after a shrink, so
                 /// the new one is left to `invariant`.
                 fn resize(&self, size: u8) {
+                    self.expect_close();
                     let most = size.max(self.size);
-                    self.probe.limit(size.min(self.size), most);
+                    self.tell(|limits| (limits.least, limits.most) = (size.min(self.size), most));
                     let min_idle = if V::KEEPS_FULL { size } else { 0 };
                     self.pool.resize(size.into(), min_idle.into()).expect("the pool can shrink");
-                    self.probe.limit(size, most);
+                    self.tell(|limits| limits.least = size);
+                }
+
+                fn tell(&self, change: impl FnOnce(&mut Limits)) {
+                    let mut limits = self.limits.lock().unwrap();
+                    change(&mut limits);
+                    self.probe.limit(limits.least, limits.most << u8::from(limits.may_have_hung));
+                }
+
+                /// Call before anything that may start a close.
+                fn expect_close(&self) {
+                    if V::CAN_HANG {
+                        self.tell(|limits| limits.may_have_hung = true);
+                    }
+                }
+
+                fn pass(&self, time: Duration) {
+                    if V::WATCHED || V::IMPATIENT {
+                        self.tell(|limits| limits.may_have_hung = true);
+                    }
+                    self.probe.advance(time);
+                }
+
+                /// `try_get`, on a pool that is known to be sound and to have no other borrower.
+                fn sure_try(&self) -> Option<Pooled<Connections>> {
+                    let start = Instant::now();
+                    let got = self.on_a_helper(|pool| pool.try_get().ok());
+                    if got.is_none() && start.elapsed() < GRACE {
+                        self.probe.fail(Property::Invariant, "try_get gives up on an idle pool");
+                    }
+                    got
+                }
+
+                /// `get`, while the first validation hangs for as long as the call lasts.
+                fn borrow_past_a_hang(&self) -> Option<Pooled<Connections>> {
+                    let _hang = self.pool.manager().hang.lock();
+                    self.pool.manager().hangs_next.store(true, Relaxed);
+                    self.on_a_helper(|pool| pool.get().ok())
+                }
+
+                /// A model never promises to end a caller's timed wait, but does end a helper's.
+                fn on_a_helper<R: Send + 'static>(
+                    &self,
+                    call: fn(&pool::Pool<Connections>) -> R,
+                ) -> R {
+                    let pool = self.pool.clone();
+                    thread::spawn(move || call(&pool)).join().expect("the pool does not panic")
+                }
+
+                fn require_none_open(&self) {
+                    let stats = self.pool.stats();
+                    if stats.open + stats.hung > 0 {
+                        self.probe
+                            .fail(Property::Invariant, format!("a connection is open: {stats}"));
+                    }
+                }
+
+                /// Whether the housekeeper has had a pass since the latest connect was due to end.
+                fn latest_connect_is_overdue(&self) -> bool {
+                    let latest = self.pool.manager().latest_connect.as_ref();
+                    latest.is_some_and(|latest| latest.lock().unwrap().elapsed() >= PERIOD)
                 }
 
                 fn drop_in_panic(&self, held: Option<Pooled<Connections>>) {
+                    self.expect_close();
                     held.iter().for_each(|entry| self.probe.condemn(entry));
                     let _ = catch_unwind(AssertUnwindSafe(move || {
                         let _held = held;
@@ -147,7 +261,7 @@ macro_rules! adapter {
                 type Held<'a> = Pooled<Connections>;
 
                 const WORDS: &'static [Word] =
-                    if V::TIMED { WORDS } else { WORDS.split_at(WORDS.len() - 5).0 };
+                    if V::HOUSEKEPT { WORDS } else { WORDS.split_at(WORDS.len() - PASSES.len()).0 };
                 const PROMISES: Promises =
                     Promises { linearizable: false, close_drops_idle: true, ..Promises::BASIC };
                 const SUPPLY: Supply = Supply::Connects(V::FAULTS);
@@ -157,14 +271,28 @@ macro_rules! adapter {
                     let builder = pool::Pool::builder()
                         .max_size(size)
                         .min_idle(if V::KEEPS_FULL { size } else { 0 })
-                        .connection_timeout(Duration::MAX)
-                        .validation_timeout(if V::TIMED { BYPASS / 2 } else { Duration::MAX })
+                        .connection_timeout(if V::WATCHED { PERIOD / 2 } else { Duration::MAX })
+                        .close_timeout(if V::CAN_HANG { CLOSE_TIMEOUT } else { Duration::MAX })
                         .validation_bypass(if V::TIMED { BYPASS } else { Duration::MAX })
                         .keepalive(V::TIMED.then_some(KEEPALIVE))
                         .idle_timeout(V::TIMED.then_some(IDLE_TIMEOUT))
                         .max_lifetime(V::TIMED.then_some(LIFETIME))
-                        .housekeeping_period(if V::TIMED { PERIOD } else { Duration::MAX });
-                    let pool = builder.build(Connections(setup.driver())).expect("a valid set-up");
+                        .housekeeping_period(if V::HOUSEKEPT { PERIOD } else { Duration::MAX });
+                    let builder = match V::KIND {
+                        Kind::Impatient => builder.validation_timeout(BYPASS / 10),
+                        Kind::Full | Kind::Lazy | Kind::Timed => {
+                            builder.validation_timeout(Duration::MAX)
+                        }
+                        Kind::Watched => builder,
+                    };
+                    let latest_connect = V::WATCHED.then(|| Mutex::hashed(Instant::now()));
+                    let manager = Connections {
+                        driver: setup.driver(),
+                        latest_connect,
+                        hangs_next: AtomicBool::new(false),
+                        hang: Mutex::hashed(()),
+                    };
+                    let pool = builder.build(manager).expect("a valid set-up");
                     if V::TIMED {
                         drop(Vec::from_iter((0..size).map(|_| pool.get())));
                     }
@@ -173,6 +301,11 @@ macro_rules! adapter {
                     Self {
                         pool,
                         size,
+                        limits: Mutex::hashed(Limits {
+                            least: size,
+                            most: size,
+                            may_have_hung: false,
+                        }),
                         first_expiry,
                         suspended: OnceLock::new(),
                         resuming: OnceLock::new(),
@@ -213,14 +346,20 @@ macro_rules! adapter {
                 }
 
                 fn remove(&self, held: Self::Held<'_>) {
+                    self.expect_close();
                     Pooled::discard(held);
                 }
 
                 fn close(&self) {
-                    self.pool.close();
+                    if V::CAN_HANG {
+                        self.on_a_helper(pool::Pool::close)
+                    } else {
+                        self.pool.close()
+                    }
                 }
 
                 fn evict(&self) {
+                    self.expect_close();
                     self.pool.evict_all();
                 }
 
@@ -243,18 +382,21 @@ macro_rules! adapter {
                             self.probe.suspended(false);
                         }
                         "panic" => self.drop_in_panic(held),
-                        "pass_bypass" => self.probe.advance(BYPASS),
-                        "pass_period" => self.probe.advance(PERIOD),
-                        "pass_keepalive" => self.probe.advance(KEEPALIVE),
-                        "pass_idle_timeout" => self.probe.advance(IDLE_TIMEOUT),
-                        "pass_lifetime" => self.probe.advance(LIFETIME),
+                        "none_open" => self.require_none_open(),
+                        "borrow_past_a_hang" => return self.borrow_past_a_hang(),
+                        "sure_try" => return self.sure_try(),
+                        "pass_bypass" => self.pass(BYPASS),
+                        "pass_period" => self.pass(PERIOD),
+                        "pass_keepalive" => self.pass(KEEPALIVE),
+                        "pass_idle_timeout" => self.pass(IDLE_TIMEOUT),
+                        "pass_lifetime" => self.pass(LIFETIME),
                         _ => unreachable!("`{name}` is not in WORDS"),
                     }
                     None
                 }
 
                 fn objection(scenario: &Scenario) -> Option<&'static str> {
-                    objection(scenario)
+                    objection::<V>(scenario)
                 }
 
                 fn invariant(&self, held: usize) -> Result<(), String> {
@@ -263,12 +405,14 @@ macro_rules! adapter {
                     }
                     let stats = self.pool.stats();
                     let is_running = !self.pool.is_closed() && !stats.suspended;
-                    let hung = stats.opening;
+                    let connecting = stats.opening;
                     let problem = if stats.active != held {
                         format!("{held} connections are held")
-                    } else if hung > 0 && !V::FAULTS.contains(&Fault::Hang) {
-                        "no connect is under way".into()
-                    } else if stats.open != held + stats.idle + hung {
+                    } else if connecting + stats.hung > usize::from(V::CAN_HANG) {
+                        "no such driver call is under way".into()
+                    } else if connecting > 0 && self.latest_connect_is_overdue() {
+                        "a connect should have been declared hung".into()
+                    } else if stats.open != held + stats.idle + connecting {
                         "no close is under way".into()
                     } else if stats.idle > 0 && held + stats.idle > stats.max_size {
                         "a surplus connection should have been closed".into()

@@ -1,0 +1,185 @@
+//! How a caller waits for a validation without depending on it.
+//!
+//! The first validation has a short head start, and nearly always passes within it. If it fails or
+//! is slow, the caller goes back to the bag. It sends each unproven connection there off to be
+//! validated too, and then joins the queue, which orders a new one if there is room. It takes
+//! whichever comes first: a connection that has passed, a returned one or a new one.
+
+use std::hash::{Hash, Hasher};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use super::Manager;
+use super::calls::Call;
+use super::checkout::{Borrowed, Found, Vetted};
+use super::crew::Priority;
+use super::entry::{Closing, Held};
+use super::patience::Patience;
+use super::shared::{Closer, Shared};
+use super::validation::validate;
+use crate::BorrowError;
+use crate::sync::pool::only_result;
+use crate::sync::{Deadline, Locked, Parker, Wakeup};
+
+/// Where a caller and its validators meet.
+struct Inbox<M: Manager> {
+    /// `None` once the caller has left. A connection that passes then goes back into the bag.
+    caller: Option<Wakeup>,
+    running: usize,
+    passed: Option<Held<M>>,
+}
+
+impl<M: Manager> Hash for Inbox<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.caller, self.running, &self.passed).hash(state);
+    }
+}
+
+/// How a caller's validations stand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum News {
+    NoneYet,
+    OnePassed,
+    AllFailed,
+}
+
+struct Race<'a, M: Manager> {
+    shared: &'a Arc<Shared<M>>,
+    patience: &'a Patience,
+    parker: Parker,
+    inbox: Arc<Locked<Inbox<M>>>,
+}
+
+impl<M: Manager> Shared<M> {
+    pub(super) fn race_validations(
+        self: &Arc<Self>,
+        first: Held<M>,
+        patience: &Patience,
+    ) -> Borrowed<M> {
+        let parker = Parker::current();
+        let caller = Some(Wakeup(parker.waker().clone()));
+        let inbox = Arc::new(Locked::new(Inbox { caller, running: 0, passed: None }));
+        let race = Race { shared: self, patience, parker, inbox };
+        let result = race.run(first);
+        let unwanted = race.inbox.with(|inbox| {
+            inbox.caller = None;
+            inbox.passed.take()
+        });
+        unwanted.into_iter().for_each(|mut passed| passed.put_back(Closer::Background));
+        result
+    }
+}
+
+impl<M: Manager> Race<'_, M> {
+    fn run(&self, first: Held<M>) -> Borrowed<M> {
+        let began = self.shared.clock.now();
+        self.enter(first, Priority::Last);
+        self.give_head_start();
+        loop {
+            let candidate = match self.news() {
+                News::OnePassed => {
+                    let passed = self.inbox.with(|inbox| inbox.passed.take());
+                    let passed = passed.expect("only the caller empties its inbox");
+                    // A decree may have been made while it was being validated.
+                    if passed.entry().record.fit_at == self.shared.version() {
+                        return Ok(passed);
+                    }
+                    passed
+                }
+                News::AllFailed => self.shared.wait_for_another(self.patience)?,
+                News::NoneYet => match self.wait_for_news_or_entry()? {
+                    Some(candidate) => candidate,
+                    None => continue,
+                },
+            };
+            match self.shared.vet(candidate, self.patience)? {
+                Vetted::Fit(held) => return Ok(held),
+                // A new connection is the best hope, and to look past it would order yet another.
+                Vetted::Unproven(held) if held.entry().record.opened >= began => {
+                    self.enter(held, Priority::First);
+                    self.give_head_start();
+                }
+                Vetted::Unproven(held) => self.enter(held, Priority::Last),
+                Vetted::Gone => {}
+            }
+        }
+    }
+
+    fn enter(&self, held: Held<M>, priority: Priority) {
+        self.inbox.with(|inbox| inbox.running += 1);
+        let inbox = Arc::clone(&self.inbox);
+        self.shared
+            .validators
+            .run(priority, move || report(validate(held, Call::Validate), &inbox));
+    }
+
+    fn news(&self) -> News {
+        self.inbox.with(|inbox| match inbox {
+            Inbox { passed: Some(_), .. } => News::OnePassed,
+            Inbox { running: 0, .. } => News::AllFailed,
+            _ => News::NoneYet,
+        })
+    }
+
+    fn give_head_start(&self) {
+        let Shared { sleepers, bag, settings, .. } = &**self.shared;
+        let has_news = || self.news() != News::NoneYet || bag.is_closed();
+        only_result((), |()| {
+            let head_start = self.patience.head_start().min(settings.validation_timeout);
+            sleepers.wait_on(&self.parker, head_start, has_news);
+        });
+    }
+
+    /// Waits in the bag's queue as a task would, so that a validator can end the wait too.
+    fn wait_for_news_or_entry(&self) -> Result<Option<Held<M>>, BorrowError> {
+        let found = only_result((), |()| {
+            if self.patience.left_for_idle().is_zero() {
+                return Err(BorrowError::Timeout);
+            }
+            let mut borrow = pin!(self.shared.bag.borrow_async());
+            // When to see whether a validation has hung, which would make room for a connect.
+            let mut alarm = Some(self.shared.settings.validation_timeout);
+            loop {
+                let context = &mut Context::from_waker(self.parker.waker());
+                if let Poll::Ready(borrowed) = borrow.as_mut().poll(context) {
+                    return borrowed.map(|lease| Some(Found(lease)));
+                }
+                let left = self.patience.left_for_idle();
+                let early = alarm.filter(|&alarm| alarm < left);
+                if self.parker.park(Deadline::after(early.unwrap_or(left))) {
+                    if self.news() != News::NoneYet {
+                        return Ok(None);
+                    }
+                } else if early.is_some() {
+                    // The pool's clock is coarse, so a shorter sleep might not move it.
+                    let at_least_a_tick = |soon: Duration| soon.max(Duration::from_millis(1));
+                    alarm = self.shared.give_up_on_overdue().map(at_least_a_tick);
+                } else {
+                    return Err(BorrowError::Timeout);
+                }
+            }
+        });
+        self.shared.settle_after_waiting();
+        Ok(found?.map(|found| Held::borrowed(found.0)))
+    }
+}
+
+/// The validator's half. It tells the caller before it closes anything.
+fn report<M: Manager>(result: Result<Held<M>, Closing<M>>, inbox: &Locked<Inbox<M>>) {
+    let (passed, failed) = match result {
+        Ok(passed) => (Some(passed), None),
+        Err(failed) => (None, Some(failed)),
+    };
+    let (caller, unwanted) = inbox.with_given(passed, |inbox, mut passed| {
+        inbox.running -= 1;
+        if inbox.caller.is_some() && inbox.passed.is_none() {
+            inbox.passed = passed.take();
+        }
+        (inbox.caller.as_ref().map(|caller| Wakeup(caller.0.clone())), passed)
+    });
+    caller.into_iter().for_each(|caller| caller.0.wake());
+    unwanted.into_iter().for_each(|mut held| held.put_back(Closer::Background));
+    failed.into_iter().for_each(|failed| failed.run(Closer::ThisThread));
+}
