@@ -80,8 +80,10 @@ pub(super) fn supervise(
     };
     std::thread::spawn(move || {
         SEARCH.set(Some(state));
-        let _ = panics::watched(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(search)));
-        send(panics::take());
+        let search = std::panic::AssertUnwindSafe(search);
+        let ended = panics::watched(|| std::panic::catch_unwind(search));
+        let why = "the search was cut short with no message, as it is when a stack overflows";
+        send(panics::take().or_else(|| ended.is_err().then(|| Stop::Incomplete(why.into()))));
     });
     await_result(&result, limits)
 }

@@ -9,11 +9,13 @@
 //!
 //! The verdict is at best `bounded`, because loom's memory model is partial.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bagcheck_explore::{Error, Limits, Verdict};
 use bagcheck_sync::engine::{self, Loom, LoomPass};
+use corosensei::stack::DefaultStack;
 
 use super::cooperative::{Choices, execute, supervise, with_search};
 use super::panics;
@@ -22,6 +24,11 @@ use crate::verdict::Report;
 
 /// loom has room for five threads, and the harness needs one.
 const MOST_THREADS: usize = 4;
+
+thread_local! {
+    /// loom has no way to set the size of its first thread's stack, so that thread moves to this one.
+    static MAIN_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+}
 
 pub(super) fn run(model: &Model, bound: Option<u8>, limits: &Limits) -> Result<Report, Error> {
     if model.threads > MOST_THREADS {
@@ -71,7 +78,10 @@ fn check(model: Model, bound: Option<u8>) {
             // The one moment at which loom can be unwound safely: it has no other thread yet.
             resume_unwind(Box::new(()));
         }
-        execute::<Loom>(&model, false);
+        let fresh = || DefaultStack::new(Loom::STACK_BYTES).expect("there is memory for a stack");
+        let mut stack = MAIN_STACK.take().unwrap_or_else(fresh);
+        corosensei::on_stack(&mut stack, || execute::<Loom>(&model, false));
+        MAIN_STACK.set(Some(stack));
     });
 }
 

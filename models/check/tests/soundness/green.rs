@@ -21,6 +21,13 @@ const ENGINES: [Engine; 4] = [
 
 const UNWINDS: u8 = 1;
 const SAYS_FAILED: u8 = 2;
+const STARTS_BY_UNWINDING: u8 = 3;
+const HAS_LARGE_FRAMES: u8 = 4;
+
+#[inline(never)]
+fn use_64_kib_of_stack() {
+    std::hint::black_box(&mut [0_u8; 64 * 1024]);
+}
 
 /// A stack that claims a handoff at each requite.
 struct Odd<const FAULT: u8>(Mutex<Vec<Entry>>, Probe);
@@ -31,6 +38,11 @@ impl<const FAULT: u8> Subject for Odd<FAULT> {
     const WORDS: &'static [Word] = &[Word::TryBorrow, Word::Requite];
 
     fn new(setup: Setup) -> Self {
+        match FAULT {
+            STARTS_BY_UNWINDING => std::panic::resume_unwind(Box::new("unheard")),
+            HAS_LARGE_FRAMES => use_64_kib_of_stack(),
+            _ => {}
+        }
         Self(Mutex::new(setup.entries()), setup.probe())
     }
 
@@ -39,6 +51,9 @@ impl<const FAULT: u8> Subject for Odd<FAULT> {
     }
 
     fn try_borrow(&self) -> Result<Entry, Refusal> {
+        if FAULT == HAS_LARGE_FRAMES {
+            use_64_kib_of_stack();
+        }
         let refusal = if FAULT == SAYS_FAILED { Refusal::Failed } else { Refusal::Empty };
         self.0.lock().unwrap().pop().ok_or(refusal)
     }
@@ -81,6 +96,22 @@ fn a_call_that_unwinds_unheard_is_a_panic() {
     for engine in ENGINES {
         let report = run(Adapter::of::<Odd<UNWINDS>>("odd"), "try_borrow requite", engine);
         assert_eq!(report.property(), Some(Property::Panic), "{engine}");
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_unheard_is_no_pass() {
+    for engine in ENGINES {
+        let report = run(Adapter::of::<Odd<STARTS_BY_UNWINDING>>("odd"), "try_borrow", engine);
+        assert!(!report.verdict.is_green(), "{engine}");
+    }
+}
+
+#[test]
+fn every_engine_has_room_for_large_frames() {
+    for engine in ENGINES {
+        let report = run(Adapter::of::<Odd<HAS_LARGE_FRAMES>>("odd"), "2x try_borrow", engine);
+        assert!(report.verdict.is_green() && report.witnesses.contains(Witness::Lent), "{engine}");
     }
 }
 

@@ -11,6 +11,11 @@ use super::{AtomicOp, Context, Fence, Held, Lock, Site, Value, Word};
 /// The loom engine.
 pub struct Loom;
 
+impl Loom {
+    /// The size of each thread's stack. loom's own 32 KiB are spent by a few copies of a pool.
+    pub const STACK_BYTES: usize = 256 * 1024;
+}
+
 /// The two ways to run a model on loom. Each finds what the other misses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoomPass {
@@ -66,7 +71,10 @@ impl Backend for Loom {
     }
 
     fn start(body: Box<dyn FnOnce() + Send>) {
-        loom::thread::spawn(body);
+        // loom counts in words.
+        let thread =
+            loom::thread::Builder::new().stack_size(Self::STACK_BYTES / size_of::<usize>());
+        thread.spawn(body).expect("loom never refuses a thread");
     }
 
     fn yield_now() {
