@@ -8,7 +8,7 @@ use crossbeam_utils::CachePadded;
 use crate::roster::Roster;
 use crate::slot::Slot;
 use crate::state::{BagId, Index};
-use crate::sync::{BLOCK, OnceLock};
+use crate::sync::{BLOCK, OnceLock, Table, table};
 
 struct Segment<T> {
     /// Padded, so that two threads on neighbouring entries do not fight over a cache line.
@@ -24,11 +24,11 @@ const SEGMENTS: usize = u32::BITS as usize + 1;
 const SMALL: usize = BLOCK.ilog2() as usize + 1;
 
 /// Made in order, with 1, 1, 2, 4, 8... slots.
-pub(crate) struct Segments<T>([OnceLock<Segment<T>>; SEGMENTS]);
+pub(crate) struct Segments<T>(Table<OnceLock<Segment<T>>, SEGMENTS>);
 
 impl<T> Segments<T> {
     pub(crate) fn new() -> Self {
-        Self(std::array::from_fn(|_| OnceLock::new()))
+        Self(table::<_, SEGMENTS>(|_| OnceLock::new()))
     }
 
     #[inline]

@@ -35,6 +35,24 @@ pub(crate) use {
 /// roster. A model's is tiny, so that a scenario of a few entries can reach both kinds of bag.
 pub(crate) const BLOCK: u32 = if cfg!(any(loom, shuttle)) { 4 } else { u64::BITS };
 
+std::cfg_select! {
+    any(loom, shuttle) => {
+        /// On the heap, since a model's primitives are large and loom's stacks are 32 KiB.
+        pub(crate) type Table<T, const N: usize> = Box<[T]>;
+
+        pub(crate) fn table<T, const N: usize>(make: impl FnMut(usize) -> T) -> Table<T, N> {
+            (0..N).map(make).collect()
+        }
+    }
+    _ => {
+        pub(crate) type Table<T, const N: usize> = [T; N];
+
+        pub(crate) fn table<T, const N: usize>(make: impl FnMut(usize) -> T) -> Table<T, N> {
+            std::array::from_fn(make)
+        }
+    }
+}
+
 /// A number that no other call returns. Only its uniqueness matters, so no engine needs to see it.
 pub(crate) fn unique_number() -> u64 {
     static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
