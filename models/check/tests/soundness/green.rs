@@ -21,12 +21,12 @@ const ENGINES: [Engine; 4] = [
 
 const UNWINDS: u8 = 1;
 const SAYS_FAILED: u8 = 2;
-const STARTS_BY_UNWINDING: u8 = 3;
+const OVERFLOWS: u8 = 3;
 const HAS_LARGE_FRAMES: u8 = 4;
 
 #[inline(never)]
-fn use_64_kib_of_stack() {
-    std::hint::black_box(&mut [0_u8; 64 * 1024]);
+fn use_stack<const BYTES: usize>() {
+    std::hint::black_box(&mut [0_u8; BYTES]);
 }
 
 /// A stack that claims a handoff at each requite.
@@ -38,10 +38,8 @@ impl<const FAULT: u8> Subject for Odd<FAULT> {
     const WORDS: &'static [Word] = &[Word::TryBorrow, Word::Requite];
 
     fn new(setup: Setup) -> Self {
-        match FAULT {
-            STARTS_BY_UNWINDING => std::panic::resume_unwind(Box::new("unheard")),
-            HAS_LARGE_FRAMES => use_64_kib_of_stack(),
-            _ => {}
+        if FAULT == HAS_LARGE_FRAMES {
+            use_stack::<65_536>();
         }
         Self(Mutex::new(setup.entries()), setup.probe())
     }
@@ -51,8 +49,10 @@ impl<const FAULT: u8> Subject for Odd<FAULT> {
     }
 
     fn try_borrow(&self) -> Result<Entry, Refusal> {
-        if FAULT == HAS_LARGE_FRAMES {
-            use_64_kib_of_stack();
+        match FAULT {
+            HAS_LARGE_FRAMES => use_stack::<65_536>(),
+            OVERFLOWS => use_stack::<1_048_576>(),
+            _ => {}
         }
         let refusal = if FAULT == SAYS_FAILED { Refusal::Failed } else { Refusal::Empty };
         self.0.lock().unwrap().pop().ok_or(refusal)
@@ -100,11 +100,9 @@ fn a_call_that_unwinds_unheard_is_a_panic() {
 }
 
 #[test]
-fn a_search_that_is_cut_short_unheard_is_no_pass() {
-    for engine in ENGINES {
-        let report = run(Adapter::of::<Odd<STARTS_BY_UNWINDING>>("odd"), "try_borrow", engine);
-        assert!(!report.verdict.is_green(), "{engine}");
-    }
+fn a_stack_overflow_on_loom_is_no_pass() {
+    let report = run(Adapter::of::<Odd<OVERFLOWS>>("odd"), "try_borrow", ENGINES[1]);
+    assert!(!report.verdict.is_green(), "{report:?}");
 }
 
 #[test]
