@@ -252,7 +252,11 @@ fn subsumption_changes_nothing() {
                 "post" => signal.post(),
                 _ => {
                     let poll = |_: &u64| {
-                        added.load(Relaxed) < wanted && (signal.take(Location::caller()) || true)
+                        let is_pending = added.load(Relaxed) < wanted;
+                        if is_pending {
+                            signal.take(Location::caller());
+                        }
+                        is_pending
                     };
                     return Some((0..).take_while(poll).count() as u64);
                 }
