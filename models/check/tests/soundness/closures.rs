@@ -233,8 +233,13 @@ fn sharing_changes_nothing_in_plain_reads_of_an_atomic() {
             None
         })
     };
-    // Here the plain read can only come second.
-    let programs = programs(READS, 5, 50).chain(["store; hint | if hinted, peek".into()]);
+    // In these the race can be met in only one order.
+    let one_way = ["store; hint | if hinted, peek", "peek; hint | if hinted, store"];
+    for text in one_way {
+        let (report, _) = check(&Builder::new(), move || run(text));
+        assert_eq!(report.verdict, Verdict::Failed, "{text}\n{report}");
+    }
+    let programs = programs(READS, 5, 50).chain(one_way.map(String::from));
     against_itself(&Builder::new(), PLAIN, programs, run);
 }
 
