@@ -8,6 +8,7 @@
 //!    and every entry must have been dropped once.
 
 mod actor;
+mod drive;
 mod outcome;
 mod phases;
 

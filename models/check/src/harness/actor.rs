@@ -1,14 +1,12 @@
 //! One thread's side of the harness: turns words into calls, and calls into events.
 
 use std::hash::Hash;
-use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
-use std::pin::pin;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
 
-use bagcheck_sync::engine::{self, Bell, Timer, Value, Wait, Waking, print};
-use bagcheck_sync::thread;
+use bagcheck_sync::engine::{self, Value, print};
 
+use super::drive::drive;
 use crate::contract::{Answer, Call, EntryNo, Event, Origin, Property};
 use crate::entry::{Entry, Fault};
 use crate::scenario::{Effect, Menu, Word};
@@ -194,8 +192,7 @@ impl<'a, S: Subject> Actor<'a, S> {
             Word::Borrow => subject.borrow()?,
             Word::TryBorrow => subject.try_borrow()?,
             Word::BorrowTimeout => subject.borrow_timeout(self.shared.stage.timeout())?,
-            _ => self
-                .drive(subject.borrow_async(), word == Word::BorrowCancel)
+            _ => drive(&*self.shared.stage, subject.borrow_async(), word == Word::BorrowCancel)
                 .ok_or(Answer::Cancelled)??,
         })
     }
@@ -207,26 +204,5 @@ impl<'a, S: Subject> Actor<'a, S> {
             return;
         };
         other.requite(held);
-    }
-
-    /// Runs a future on this thread. An executor may poll it for no reason, and if `cancels` is
-    /// set, may drop it while it sleeps or just after it is woken.
-    fn drive<T>(&self, future: impl Future<Output = T>, cancels: bool) -> Option<T> {
-        let (stage, me, mut future) = (&self.shared.stage, thread::current(), pin!(future));
-        let waker = me.waker();
-        let timer = if cancels { Timer::Maybe(stage.timeout()) } else { Timer::Never };
-        loop {
-            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-                return Some(output);
-            }
-            match me
-                .bells()
-                .wait(Wait { bell: Bell::Park, timer, spurious: true }, Location::caller())
-            {
-                Waking::Expired => return None,
-                Waking::Rung if cancels && stage.choose(2) == 1 => return None,
-                _ => {}
-            }
-        }
     }
 }
