@@ -111,6 +111,12 @@ impl Engine for Bridge {
         Handle::new(kind, (kind == Kind::Payload).then(Value::default), birth, site)
     }
 
+    fn retire_unused(&self, seed: Value, site: Site) {
+        if is_inside_model() {
+            Handle::new(Kind::Cell, None, Birth::Unseen(seed), site).retire();
+        }
+    }
+
     fn fence(&self, fence: Fence, site: Site) {
         ask(Op::Fence(fence), site);
     }

@@ -90,6 +90,8 @@ pub enum Op<E> {
         object: Name,
         contents: Option<Value>,
     },
+    /// The object's owner drops it. That is a plain write, after which it is gone.
+    Drop(Name),
     Ring {
         thread: ThreadNo,
         bell: Bell,
@@ -187,6 +189,7 @@ impl<E> Op<E> {
         match self {
             Self::Lock(object) | Self::TryLock(object) | Self::Read(object) => Some(object),
             Self::Post(object)
+            | Self::Drop(object)
             | Self::Take { object, .. }
             | Self::Describe { object, .. }
             | Self::Create { object, .. }
@@ -212,7 +215,7 @@ impl<E> Op<E> {
         }
         same! {
             Start Exit Spawn Panic Now Spin Pause BeginRace Rest;
-            Join Fence Lock TryLock Post Read Wait Choose Pick Focus;
+            Join Fence Lock TryLock Post Read Drop Wait Choose Pick Focus;
             Create { object kind initial making } Atomic { object op built_in is_plain }
             Unlock { object contents } Take { object } Describe { object contents }
             Write { object contents } Ring { thread bell }
@@ -229,6 +232,7 @@ impl<E> Op<E> {
             Self::Lock(object)
             | Self::TryLock(object)
             | Self::Read(object)
+            | Self::Drop(object)
             | Self::Post(object)
             | Self::Take { object, .. } => (object, [None, None]),
             Self::Create { object, initial: value, .. }

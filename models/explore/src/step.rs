@@ -20,6 +20,7 @@ use std::sync::atomic::Ordering;
 use bagcheck_sync::engine::{Action, Bell, Fence, ThreadNo, Wait};
 
 use crate::choice::{Move, Source};
+use crate::facts::Fact;
 use crate::halt::Halt;
 use crate::monitor::{Commutes, Monitor};
 use crate::op::{Focus, Name, Op, Seen, Step};
@@ -212,7 +213,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Lock(object) | Op::Post(object) => (object, Use::Update),
             Op::Unlock { object, .. } | Op::Take { object, .. } => (object, Use::Update),
             Op::Read(object) => (object, Use::PlainRead),
-            Op::Write { object, .. } => (object, Use::PlainWrite),
+            Op::Write { object, .. } | Op::Drop(object) => (object, Use::PlainWrite),
             _ => return None,
         })
     }
@@ -241,6 +242,27 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         self.is_spared(object, how.conflicts())
     }
 
+    /// The atomic or lock that `op` uses, if another thread may use it as plain memory.
+    #[inline]
+    fn contested(&mut self, op: &Op<M::Event>) -> Option<Name> {
+        let (Op::Atomic { object, .. }
+        | Op::Lock(object)
+        | Op::TryLock(object)
+        | Op::Unlock { object, .. }) = *op
+        else {
+            return None;
+        };
+        let is_contested = if self.sharing.is_on() {
+            !self.is_alone() && !self.is_spared(object, Uses::OWNING)
+        } else {
+            let (facts, state) = (&self.world.facts, &*self.state);
+            let is_used_plainly =
+                |at: usize| facts.holds(Fact::UsedPlainly(state.objects[at].kind));
+            facts.any_is_used_plainly() && state.find(object).is_some_and(is_used_plainly)
+        };
+        is_contested.then_some(object)
+    }
+
     fn is_never_tried(&mut self, lock: Name) -> bool {
         match self.sharing.is_on() {
             true => self.is_spared(lock, Uses::TRYING),
@@ -254,6 +276,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Pick(_) => return Commutes::Later,
             Op::Report(event) => return M::commutes(&event),
             _ if !self.world.fuses => return Commutes::Never,
+            // Whatever races with it has left its mark, or will find the object gone.
+            Op::Drop(_) => return Commutes::Always,
+            // It leaves no mark here, so the other thread must get a turn just before it.
+            _ if !self.state.core.is_weak && self.contested(op).is_some() => {
+                return Commutes::Never;
+            }
             _ if self.sharing.is_on() && self.is_undisturbed(op) => return Commutes::Always,
             _ => {}
         }

@@ -11,7 +11,6 @@ use crate::model::Model;
 use crate::monitor::Monitor;
 use crate::op::Name;
 use crate::state::Object;
-use crate::verdict::Error;
 
 /// A model, and what to search it with.
 pub(crate) struct Task<'a, M: Monitor> {
@@ -59,12 +58,6 @@ impl<'a, M: Monitor> World<'a, M> {
             weakest_read: uses(Reduction::WeakestRead),
             symmetry: uses(Reduction::Symmetry) && closure.is_none(),
         }
-    }
-
-    #[inline]
-    pub(crate) fn constant(&self, name: Name) -> Result<&Object, Error> {
-        let unknown = || Error::HiddenState("it uses an object that is no part of this run".into());
-        self.constants.get(&name).ok_or_else(unknown)
     }
 
     /// Notes that the search is alive and has visited this many more states, and checks the time.

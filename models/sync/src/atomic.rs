@@ -149,7 +149,7 @@ impl<T: Atom> Atomic<T> {
     }
 
     /// The engine cannot see when the borrow ends, so it takes the atomic's next use for the first
-    /// use of a new one. [`with_mut`](Self::with_mut) keeps the atomic, and so is checked better.
+    /// use of a new one. [`with_mut`](Self::with_mut) keeps the atomic, and so costs less.
     #[track_caller]
     pub fn get_mut(&mut self) -> &mut T {
         let value = Initial::new(self.plain_read(true));
@@ -192,7 +192,12 @@ impl<T: Atom> Atomic<T> {
         self.word().apply_plainly(op, Location::caller()).unwrap_or_else(|read| read)
     }
 
+    #[track_caller]
     fn word(&self) -> &dyn Word {
+        if let Some(lent) = self.0.earlier_handle() {
+            // This use must happen after the `get_mut` that wrote it.
+            lent.access(false, Location::caller());
+        }
         self.0.get().0
     }
 

@@ -25,8 +25,8 @@ impl<T> Tracked<T> {
         }
     }
 
-    /// This is not an access.
-    pub(crate) fn into_inner(self) -> T {
+    pub(crate) fn into_inner(mut self, site: Site) -> T {
+        self.write_mut(site);
         self.0.into_body().0
     }
 }
@@ -57,7 +57,8 @@ impl<T: ?Sized> Tracked<T> {
     }
 }
 
-/// An `UnsafeCell` whose accesses must be ordered by happens-before. Making it counts as a write.
+/// An `UnsafeCell` whose accesses must be ordered by happens-before. Making it and dropping it
+/// are writes.
 pub struct UnsafeCell<T: ?Sized>(Tracked<std::cell::UnsafeCell<T>>);
 
 impl<T> UnsafeCell<T> {
@@ -68,11 +69,10 @@ impl<T> UnsafeCell<T> {
         }
     }
 
-    /// Reads the value out.
+    /// Takes the value out, which is a write.
     #[track_caller]
     pub fn into_inner(self) -> T {
-        self.with(|_| ());
-        self.0.into_inner().into_inner()
+        self.0.into_inner(Location::caller()).into_inner()
     }
 }
 

@@ -51,6 +51,9 @@ pub trait Engine: Sync {
     fn checks_unseen(&self) -> bool {
         true
     }
+    /// Notes the [drop](Cell::retire) of an object that would have been [`Birth::Unseen`] with
+    /// this seed, so that what a thread does need not depend on whether any other has used it.
+    fn retire_unused(&self, _seed: Value, _site: Site) {}
     /// Issues a fence.
     fn fence(&self, fence: Fence, site: Site);
     /// The calling thread's context, unless the thread is being torn down.
@@ -103,6 +106,8 @@ pub trait Word: Send + Sync {
     fn apply_plainly(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
         self.apply(op, site)
     }
+    /// As [`Cell::retire`].
+    fn retire(&self) {}
     /// Tells this word from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()
@@ -122,6 +127,12 @@ pub unsafe trait Lock: Send + Sync {
     fn acquire(&self, site: Site) -> Box<dyn Held + '_>;
     /// Takes the lock if it is open.
     fn try_acquire(&self, site: Site) -> Option<Box<dyn Held + '_>>;
+    /// Notes a plain write by the lock's owner, who learns the contents and takes no lock.
+    fn lend(&self, _site: Site) -> Option<Box<dyn Held + '_>> {
+        None
+    }
+    /// As [`Cell::retire`].
+    fn retire(&self) {}
     /// Tells this lock from every other in a [`print`](mod@print).
     fn identity(&self) -> Value {
         Value::default()
@@ -142,6 +153,8 @@ pub trait Cell: Send + Sync {
     fn write(&self, _contents: Option<Value>, _site: Site) {}
     /// Says what the cell now holds. This is not an access.
     fn describe(&self, _contents: Value, _site: Site) {}
+    /// Notes that its owner is dropping it. That is a plain write, so every use must happen before.
+    fn retire(&self) {}
 }
 
 /// The tokens on which one thread sleeps. A token that is rung early is kept.

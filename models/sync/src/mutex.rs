@@ -109,10 +109,17 @@ impl<T> Mutex<T> {
         }
     }
 
+    /// For a lock inside another primitive, whose drop the engine could not order: it is in std's
+    /// `Arc`, or is used after the operation that lets another thread drop it.
+    pub(crate) const fn never_retired(mut self) -> Self {
+        self.0.never_retire();
+        self
+    }
+
     /// The contents.
     #[track_caller]
-    pub fn into_inner(self) -> LockResult<T> {
-        let is_poisoned = self.guard().is_poisoned();
+    pub fn into_inner(mut self) -> LockResult<T> {
+        let is_poisoned = self.get_mut().is_err();
         verdict(is_poisoned, self.0.into_body().value.into_inner())
     }
 }
@@ -135,10 +142,10 @@ impl<T: ?Sized> Mutex<T> {
     /// The contents. Finish with them before the thread's next shared operation.
     #[track_caller]
     pub fn get_mut(&mut self) -> LockResult<&mut T> {
-        let mut guard = self.guard();
-        let is_poisoned = guard.is_poisoned();
-        guard.release(engine::recall());
-        drop(guard);
+        let (lock, guarded) = self.0.get();
+        let loan = lock.lend(Location::caller());
+        let is_poisoned = guarded.poison.is_set_for_holder(|| lock.identity());
+        loan.into_iter().for_each(|loan| loan.release(engine::recall()));
         verdict(is_poisoned, self.0.body_mut().value.get_mut())
     }
 

@@ -132,8 +132,17 @@ pub fn only_result<A, R: Hash>(given: A, f: impl Fn(A) -> R) -> R {
 /// An [`UnsafeCell`](crate::cell::UnsafeCell) stands for its contents by all that its last writer
 /// had observed. This uses their hash, which must cover whatever can differ between two `put`s.
 pub struct Pocket<T> {
-    tracker: Box<dyn engine::Cell>,
+    tracker: Tracker,
     value: std::cell::Cell<Option<T>>,
+}
+
+/// Makes a pocket's drop a write.
+struct Tracker(Box<dyn engine::Cell>);
+
+impl Drop for Tracker {
+    fn drop(&mut self) {
+        self.0.retire();
+    }
 }
 
 impl<T: Hash> Pocket<T> {
@@ -141,7 +150,7 @@ impl<T: Hash> Pocket<T> {
     #[track_caller]
     pub fn empty() -> Self {
         Self {
-            tracker: engine::current().cell(Kind::Cell, Birth::Now, Location::caller()),
+            tracker: Tracker(engine::current().cell(Kind::Cell, Birth::Now, Location::caller())),
             value: None.into(),
         }
     }
@@ -149,7 +158,7 @@ impl<T: Hash> Pocket<T> {
     /// Empties the pocket.
     #[track_caller]
     pub fn take(&self) -> Option<T> {
-        self.tracker.write(Some(Value::default()), Location::caller());
+        self.tracker.0.write(Some(Value::default()), Location::caller());
         self.value.take()
     }
 
@@ -157,7 +166,7 @@ impl<T: Hash> Pocket<T> {
     #[track_caller]
     pub fn put(&self, value: T) {
         let contents = trusted_print(&value).unwrap_or_else(engine::recall);
-        self.tracker.write(Some(contents), Location::caller());
+        self.tracker.0.write(Some(contents), Location::caller());
         self.value.set(Some(value));
     }
 }

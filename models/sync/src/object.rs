@@ -19,9 +19,28 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 
-use crate::engine::{self, Birth, Site, Value, at_run_time, constructor, is_static_data};
+use crate::engine::{
+    self, Birth, Cell, Lock, Site, Value, Word, at_run_time, constructor, is_static_data,
+};
 use crate::late::Late;
 use crate::pointer::{allocate, with_metadata_of};
+
+/// An engine's word, lock or cell.
+pub(crate) trait Handle {
+    fn retire(&self);
+}
+
+macro_rules! handles {
+    ($($sort:ident),*) => {$(
+        impl Handle for dyn $sort {
+            fn retire(&self) {
+                $sort::retire(self);
+            }
+        }
+    )*};
+}
+
+handles!(Word, Lock, Cell);
 
 /// What a primitive keeps beside its handle of type `H`.
 pub(crate) trait Body<H: ?Sized> {
@@ -30,44 +49,96 @@ pub(crate) trait Body<H: ?Sized> {
 }
 
 /// A handle to an engine's object, and the data that goes with it.
-pub(crate) struct Object<H: ?Sized, B: ?Sized> {
-    binding: Binding<H>,
-    class: &'static Class,
+pub(crate) struct Object<H: ?Sized + Handle, B: ?Sized> {
+    tie: Tie<H>,
     body: B,
 }
 
-enum Binding<H: ?Sized> {
+/// Tells the engine of the drop. If `Object` did that itself, what its body borrows would have to
+/// outlive it, which std's types do not ask.
+struct Tie<H: ?Sized + Handle> {
+    binding: Binding<H>,
+    class: &'static Class,
+}
+
+enum Binding<H: ?Sized + Handle> {
     Made(Box<H>),
     Constant(Site, Late<H>),
     /// Its body was lent out by `&mut`, so the engine must be told of it anew.
-    Rebuilt(Box<(Value, Site)>, Late<H>),
+    Rebuilt(Box<Loan<H>>, Late<H>),
 }
 
-impl<H: ?Sized> UnwindSafe for Binding<H> {}
-impl<H: ?Sized> RefUnwindSafe for Binding<H> {}
+/// A loan of the body by `&mut`.
+struct Loan<H: ?Sized + Handle> {
+    seed: Value,
+    site: Site,
+    /// What the object was until then.
+    before: Option<Tie<H>>,
+}
+
+impl<H: ?Sized + Handle> Binding<H> {
+    fn handle(&self) -> Option<&H> {
+        match self {
+            Self::Made(handle) => Some(handle),
+            Self::Constant(_, late) | Self::Rebuilt(_, late) => late.get(),
+        }
+    }
+}
+
+fn seed_of_constant(site: Site) -> Value {
+    Value::from(std::ptr::from_ref(site).addr() as u64)
+}
+
+impl<H: ?Sized + Handle> Drop for Tie<H> {
+    fn drop(&mut self) {
+        match (self.binding.handle(), &self.binding) {
+            _ if !self.class.retires => {}
+            (Some(handle), _) => handle.retire(),
+            (None, Binding::Rebuilt(loan, _)) => {
+                engine::current().retire_unused(loan.seed, loan.site);
+            }
+            (None, &Binding::Constant(site, _)) => {
+                engine::current().retire_unused(seed_of_constant(site), site);
+            }
+            (None, Binding::Made(_)) => unreachable!("it has its handle"),
+        }
+    }
+}
+
+impl<H: ?Sized + Handle> UnwindSafe for Binding<H> {}
+impl<H: ?Sized + Handle> RefUnwindSafe for Binding<H> {}
 
 /// What must be known of an object's type even after it has been coerced to an unsized one.
 struct Class {
     id: fn() -> TypeId,
     has_destructor: bool,
+    /// Whether its drop is checked for races.
+    retires: bool,
 }
 
-impl<H: ?Sized, B: Body<H>> Object<H, B> {
+impl<H: ?Sized + Handle, B: Body<H>> Object<H, B> {
     constructor! {
         /// `V` is the type that the user keeps in it.
         pub(crate) fn new<V>(body: B) -> Self {
             let class = const {
-                &Class { id: type_id::<Self>, has_destructor: std::mem::needs_drop::<V>() }
+                let has_destructor = std::mem::needs_drop::<V>();
+                &Class { id: type_id::<Self>, has_destructor, retires: true }
             };
             let binding = Binding::Constant(Location::caller(), Late::empty());
-            let mut object = Self { binding, class, body };
+            let mut object = Self { tie: Tie { binding, class }, body };
             at_run_time(&mut object, |object| {
-                if let Binding::Constant(site, _) = object.binding {
-                    object.binding = Binding::Made(object.body.register(Birth::Now, site));
+                if let Binding::Constant(site, _) = object.tie.binding {
+                    object.tie.binding = Binding::Made(object.body.register(Birth::Now, site));
                 }
             });
             object
         }
+    }
+
+    /// Leaves its drop unchecked. It must hold nothing of the user's, or not be a static.
+    pub(crate) const fn never_retire(&mut self) {
+        self.tie.class =
+            const { &Class { id: type_id::<Self>, has_destructor: false, retires: false } };
     }
 
     pub(crate) fn into_body(self) -> B {
@@ -75,11 +146,11 @@ impl<H: ?Sized, B: Body<H>> Object<H, B> {
     }
 }
 
-impl<H: ?Sized, B: Body<H> + ?Sized> Object<H, B> {
+impl<H: ?Sized + Handle, B: Body<H> + ?Sized> Object<H, B> {
     /// The handle and the body.
     #[inline]
     pub(crate) fn get(&self) -> (&H, &B) {
-        match &self.binding {
+        match &self.tie.binding {
             Binding::Made(handle) => (handle, &self.body),
             _ => self.get_unseen(),
         }
@@ -89,15 +160,13 @@ impl<H: ?Sized, B: Body<H> + ?Sized> Object<H, B> {
     fn get_unseen(&self) -> (&H, &B) {
         // SAFETY: the copy is borrowed as `self` is. See the module's argument.
         let home = self.run_s_copy().map_or(self, |copy| unsafe { &*copy });
-        let (seed, site, late) = match &home.binding {
+        let (seed, site, late) = match &home.tie.binding {
             Binding::Made(handle) => return (handle, &home.body),
-            Binding::Rebuilt(origin, late) => (origin.0, origin.1, late),
-            Binding::Constant(site, late) => {
-                let is_static = !std::ptr::addr_eq(home, self);
-                let seed =
-                    if is_static { self.address() } else { std::ptr::from_ref(*site).addr() };
-                (Value::from(seed as u64), *site, late)
+            Binding::Rebuilt(loan, late) => (loan.seed, loan.site, late),
+            Binding::Constant(site, late) if std::ptr::addr_eq(home, self) => {
+                (seed_of_constant(site), *site, late)
             }
+            Binding::Constant(site, late) => (Value::from(self.address() as u64), *site, late),
         };
         (late.get_or_make(|| home.body.register(Birth::Unseen(seed), site)), &home.body)
     }
@@ -108,17 +177,34 @@ impl<H: ?Sized, B: Body<H> + ?Sized> Object<H, B> {
         &mut self.home_mut().body
     }
 
-    /// The body, with the handle dropped. The next use registers whatever the body then holds.
+    /// The body, with the handle set aside. The next use registers whatever the body then holds.
     #[track_caller]
     pub(crate) fn rebuild(&mut self) -> &mut B {
-        let (origin, home) = (Box::new((engine::recall(), Location::caller())), self.home_mut());
-        home.binding = Binding::Rebuilt(origin, Late::empty());
+        let (seed, site, home) = (engine::recall(), Location::caller(), self.home_mut());
+        let placeholder = Binding::Constant(site, Late::empty());
+        let mut binding = std::mem::replace(&mut home.tie.binding, placeholder);
+        if let Binding::Rebuilt(earlier, _) = &mut binding {
+            earlier.before = None;
+        }
+        let before = Some(Tie { binding, class: home.tie.class });
+        home.tie.binding = Binding::Rebuilt(Box::new(Loan { seed, site, before }), Late::empty());
         &mut home.body
+    }
+
+    /// The handle that [`rebuild`](Self::rebuild) last set aside.
+    #[inline]
+    pub(crate) fn earlier_handle(&self) -> Option<&H> {
+        match &self.tie.binding {
+            Binding::Made(_) => None,
+            Binding::Rebuilt(loan, _) => loan.before.as_ref()?.binding.handle(),
+            // SAFETY: the copy is borrowed as `self` is. See the module's argument.
+            Binding::Constant(..) => unsafe { &*self.run_s_copy()? }.earlier_handle(),
+        }
     }
 
     /// The handle, if the object has had it since it was made.
     pub(crate) fn first_handle(&self) -> Option<&H> {
-        if let Binding::Made(handle) = &self.binding { Some(handle) } else { None }
+        if let Binding::Made(handle) = &self.tie.binding { Some(handle) } else { None }
     }
 
     fn home_mut(&mut self) -> &mut Self {
@@ -133,7 +219,7 @@ impl<H: ?Sized, B: Body<H> + ?Sized> Object<H, B> {
     /// The current run's copy, if this is a static.
     fn run_s_copy(&self) -> Option<*mut Self> {
         let is_unbound =
-            matches!(&self.binding, Binding::Constant(_, late) if late.get().is_none());
+            matches!(&self.tie.binding, Binding::Constant(_, late) if late.get().is_none());
         if !is_unbound || !is_static_data(self.address()) {
             return None;
         }
@@ -145,8 +231,9 @@ impl<H: ?Sized, B: Body<H> + ?Sized> Object<H, B> {
             unsafe { copy.copy_from_nonoverlapping(original.cast(), layout.size()) };
             copy
         };
-        let original = (self.address(), (self.class.id)());
-        let copy = engine::current().statics().copy_of(original, self.class.has_destructor, make);
+        let Class { id, has_destructor, .. } = *self.tie.class;
+        let copy =
+            engine::current().statics().copy_of((self.address(), id()), has_destructor, make);
         Some(with_metadata_of(copy, self))
     }
 }

@@ -133,8 +133,8 @@ impl<T> RwLock<T> {
 
     #[track_caller]
     pub fn into_inner(self) -> LockResult<T> {
-        let is_poisoned = self.is_poisoned_for_holder(self.guarded.read(Location::caller()));
-        verdict(is_poisoned, self.guarded.into_inner().value.into_inner())
+        let Guarded { poison, value } = self.guarded.into_inner(Location::caller());
+        verdict(poison.is_set_for_holder(|| self.holders.identity()), value.into_inner())
     }
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Handle {
     run: RunId,
     /// Whether its orderings are the sync layer's own.
     built_in: bool,
+    /// A destructor has no caller of its own, so a trace shows this for the drop.
+    made_at: Site,
     /// If it was made at compile time, the operation that says so. Every use begins with that, so
     /// that what a thread does next does not depend on whether it came first.
     announcement: Option<Box<Step<()>>>,
@@ -29,7 +31,8 @@ impl Handle {
         let birth = strand.backdating.get().map_or(birth, Birth::Unseen);
         let built_in = matches!(kind, Kind::Word(Format::Once | Format::Count));
         let run = strand.run.setting.id;
-        let mut handle = Box::new(Self { object: Name(0), run, built_in, announcement: None });
+        let mut handle =
+            Box::new(Self { object: Name(0), run, built_in, made_at: site, announcement: None });
         let by_address = || Name(std::ptr::from_ref(&*handle).addr() as u64);
         let object = name_by_history(&strand, birth).unwrap_or_else(by_address);
         handle.object = object;
@@ -56,6 +59,17 @@ impl Handle {
             send(Request::Step(**announcement));
         }
         ask(op, site)
+    }
+
+    /// Every drop that is checked for races comes through here. As in loom, a loom test's are not.
+    pub(super) fn retire(&self) {
+        let is_checked = |strand: &Strand| {
+            let setting = &strand.run.setting;
+            setting.id == self.run && setting.dialect != Some(Dialect::Loom)
+        };
+        if try_strand().is_some_and(|strand| is_checked(&strand)) {
+            ask(Op::Drop(self.object), self.made_at);
+        }
     }
 }
 
@@ -105,17 +119,20 @@ impl Word for Handle {
     }
 
     fn apply_plainly(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
-        let (object, is_plain) = (self.object, dialect().is_some());
-        Ok(self.ask(Op::Atomic { object, op, built_in: true, is_plain }, site).value)
+        let object = self.object;
+        Ok(self.ask(Op::Atomic { object, op, built_in: true, is_plain: true }, site).value)
     }
 
     fn access(&self, writes: bool, site: Site) {
         let object = self.object;
-        match dialect() {
-            Some(_) if writes => self.ask(Op::Write { object, contents: None }, site),
-            Some(_) => self.ask(Op::Read(object), site),
-            None => return,
-        };
+        self.ask(
+            if writes { Op::Write { object, contents: None } } else { Op::Read(object) },
+            site,
+        );
+    }
+
+    fn retire(&self) {
+        Handle::retire(self);
     }
 
     fn identity(&self) -> Value {
@@ -138,8 +155,29 @@ unsafe impl Lock for Handle {
         is_ours.then(|| Box::new(Guard(self, site)) as _)
     }
 
+    fn lend(&self, site: Site) -> Option<Box<dyn Held + '_>> {
+        // loom checks no use of a lock for races.
+        if dialect() == Some(Dialect::Loom) {
+            return Some(self.acquire(site));
+        }
+        self.access(true, site);
+        Some(Box::new(Loan(self, site)))
+    }
+
+    fn retire(&self) {
+        Handle::retire(self);
+    }
+
     fn identity(&self) -> Value {
         self.object.identity()
+    }
+}
+
+struct Loan<'a>(&'a Handle, Site);
+
+impl Held for Loan<'_> {
+    fn release(self: Box<Self>, contents: Value) {
+        engine::Cell::describe(self.0, contents, self.1);
     }
 }
 
@@ -165,5 +203,9 @@ impl engine::Cell for Handle {
 
     fn describe(&self, contents: Value, site: Site) {
         self.ask(Op::Describe { object: self.object, contents }, site);
+    }
+
+    fn retire(&self) {
+        Handle::retire(self);
     }
 }

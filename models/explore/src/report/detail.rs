@@ -113,7 +113,8 @@ fn last_used_before<E: Copy>(
         if is_trouble {
             in_trouble.insert(record.thread);
         }
-        let is_use = !matches!(record.step.op, Op::Create { .. } | Op::Describe { .. });
+        let is_use =
+            !matches!(record.step.op, Op::Create { .. } | Op::Describe { .. } | Op::Drop(_));
         let used = objects.touched[at].filter(|&used| is_use && is_candidate(&objects.all[used]));
         found.extend(used.filter(|_| in_trouble.remove(&record.thread)));
     }

@@ -45,6 +45,8 @@ impl Objects {
                     Some(objects.all.len() - 1)
                 }
                 Op::Describe { .. } => known,
+                // A drop that races with nothing does not make its object worth showing.
+                Op::Drop(_) if record.seen.is_some() => known,
                 _ => known.inspect(|&object| objects.all[object].uses.push(at)),
             };
             objects.touched.push(touched);

@@ -26,7 +26,7 @@ fn sides<E: Copy>(record: &Record<E>) -> (Option<Ordering>, Option<Ordering>) {
 
 /// Whether two operations on one object race unless something orders them.
 fn conflict<E: Copy>(first: Op<E>, second: Op<E>) -> bool {
-    let is_plain = |op| matches!(op, Op::Read(_) | Op::Write { .. });
+    let is_plain = |op| matches!(op, Op::Read(_) | Op::Write { .. } | Op::Drop(_));
     match first {
         Op::Create { making, .. } => making == Making::Write,
         Op::Describe { .. } => false,

@@ -138,6 +138,10 @@ impl<N: Narrator> Wording<'_, N> {
                 format!("{} {name}", N::payload_verb(previous.copied().unwrap_or(Op::Start)))
             }
             Op::Write { .. } => format!("writes {name}"),
+            // Most drops are of no interest. One that is part of a race never finishes.
+            Op::Drop(_) if record.seen.is_none() || self.shown[object?] == Shown::Everything => {
+                format!("drops {name}")
+            }
             _ => return None,
         })
     }

@@ -33,7 +33,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if is_weak {
             self.state.weak.make_room()?;
         }
-        let usage = if self.world.is_closure { self.usage(op) } else { None };
+        let is_watched = self.world.is_closure || (is_weak && self.contested(op).is_some());
+        let usage = if is_watched { self.usage(op) } else { None };
         if let Some((object, how)) = usage {
             self.note_use(object, how);
         }
@@ -59,6 +60,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Write { object, contents } => {
                 return self.access(object, Use::PlainWrite, contents);
             }
+            Op::Drop(object) => self.retire(object)?,
             Op::Describe { object, contents } => {
                 let at = self.writable(object)?;
                 self.state.objects[at].latest.value = contents;
@@ -71,9 +73,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 if !self.sharing.is_on() {
                     self.require(Fact::LocksAreTried)?;
                 }
+                self.leave_use_of_lock(usage);
                 return self.lock(object);
             }
-            Op::Unlock { object, contents } => self.release(object, false, contents)?,
+            Op::Unlock { object, contents } => {
+                self.leave_use_of_lock(usage);
+                self.release(object, false, contents)?;
+            }
             Op::Post(object) => self.release(object, true, Value::default())?,
             Op::Take { object, .. } => return self.take(object),
             Op::Ring { thread, bell } => self.ring(thread, bell)?,
@@ -165,12 +171,18 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if let Some(at) = self.state.find(name) {
             return Ok(at);
         }
-        let constant = *self.world.constant(name)?;
+        let constant = *self.constant(name)?;
         if self.is_racing() {
             Err(Fact::Written(name).into())
         } else {
             Ok(self.state.insert(constant))
         }
+    }
+
+    /// An object that is not in the state. Unless the race never writes it, it has been dropped.
+    #[inline]
+    fn constant(&self, name: Name) -> Halting<&Object, M> {
+        self.world.constants.get(&name).ok_or_else(|| self.race("uses an object that is dropped"))
     }
 
     #[cold]
@@ -189,13 +201,29 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         true
     }
 
-    /// Using an object must happen after making it.
+    /// Taking a lock must happen after making it, and after each `get_mut`.
     #[inline]
-    fn check_made(&mut self, object: Name) -> Halting<(), M> {
-        if self.state.core.is_weak && self.races(object, Sort::Unlock) {
-            return Err(self.race("uses a new object"));
+    fn check_lock(&mut self, at: usize) -> Halting<(), M> {
+        let races = match self.state.core.is_weak {
+            true => self.races(self.state.objects[at].name, Sort::Unlock),
+            false => self.is_being_written(at),
+        };
+        if races { Err(self.race("uses a lock")) } else { Ok(()) }
+    }
+
+    /// Whether another thread's plain write is open. See `sc`.
+    #[inline]
+    fn is_being_written(&self, at: usize) -> bool {
+        let others = self.state.objects[at].open.writers - ThreadSet::of(self.me());
+        !others.is_empty() && self.is_racing()
+    }
+
+    /// Leaves a use of a lock for its drop, or a `get_mut`, to race with.
+    #[inline]
+    fn leave_use_of_lock(&mut self, usage: Option<(Name, Use)>) {
+        if let Some((lock, _)) = usage.filter(|_| self.state.core.is_weak) {
+            self.leave_access(lock, Sort::Loaded, Use::Load);
         }
-        Ok(())
     }
 
     /// Leaves an access for later ones to race with, unless there will be none.
@@ -220,8 +248,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             return self.weak_atomic(at, op, how, is_plain);
         }
         let old = match found {
+            Some(at) if self.is_being_written(at) => return Err(self.race("uses an atomic")),
             Some(at) => self.state.objects[at].latest.value,
-            None => self.world.constant(object)?.latest.value,
+            None => self.constant(object)?.latest.value,
         };
         let may_fail = matches!(op.action, Action::CompareExchange { weak: true, .. });
         let new = op.action.result(old).filter(|_| !may_fail || self.choose(2) == 0);
@@ -285,24 +314,51 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         Ok(seen)
     }
 
+    /// Whether a plain access is a data race. Under sequential consistency it is then open.
+    #[inline]
+    fn races_plainly(&mut self, at: usize, sort: Sort) -> Halting<bool, M> {
+        let (me, Object { name, kind, .. }) = (self.me(), self.state.objects[at]);
+        if !matches!(kind, Kind::Cell | Kind::Payload) && !self.sharing.is_on() {
+            self.require(Fact::UsedPlainly(kind))?;
+        }
+        Ok(match self.state.core.is_weak {
+            true => self.races(name, sort),
+            false => self.is_racing() && self.state.objects[at].open.open(me, sort == Sort::Change),
+        })
+    }
+
+    fn retire(&mut self, object: Name) -> Halting<(), M> {
+        // One that was made at compile time may never have been used.
+        if self.state.find(object).is_none() && !self.world.constants.contains_key(&object) {
+            return Ok(());
+        }
+        let at = self.writable(object)?;
+        if self.races_plainly(at, Sort::Change)? {
+            return Err(self.race(match self.state.objects[at].kind {
+                Kind::Word(_) => "drops an atomic",
+                Kind::Mutex | Kind::Latch => "drops a lock",
+                Kind::Cell | Kind::Payload => "drops a cell",
+            }));
+        }
+        self.state.forget(object);
+        Ok(())
+    }
+
     #[inline]
     fn access(&mut self, object: Name, how: Use, contents: Option<Value>) -> Halting<Seen, M> {
-        let (me, writes) = (self.me(), how == Use::PlainWrite);
+        let writes = how == Use::PlainWrite;
         let at = match self.state.find(object) {
             Some(at) => at,
             None if writes => self.writable(object)?,
-            None => return Ok(self.world.constant(object)?.latest.value.into()),
+            None => return Ok(self.constant(object)?.latest.value.into()),
         };
         let (kind, sort) =
             (self.state.objects[at].kind, if writes { Sort::Change } else { Sort::Read });
-        let races = match self.state.core.is_weak {
-            true => self.races(object, sort),
-            false => self.is_racing() && self.state.objects[at].open.open(me, writes),
-        };
-        if races {
+        if self.races_plainly(at, sort)? {
             return Err(self.race(&match (kind, writes) {
                 (Kind::Payload, _) => format!("uses {}", M::PAYLOAD),
                 (Kind::Word(_), _) => "uses an atomic as plain memory".into(),
+                (Kind::Mutex | Kind::Latch, _) => "uses a lock as plain memory".into(),
                 (_, true) => "writes a cell".into(),
                 (_, false) => "reads a cell".into(),
             }));
@@ -320,7 +376,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     fn lock(&mut self, object: Name) -> Halting<Seen, M> {
         let at = self.writable(object)?;
-        self.check_made(object)?;
+        self.check_lock(at)?;
         if std::mem::replace(&mut self.state.objects[at].locked, true) {
             return Ok(Seen { failed: true, ..Seen::default() });
         }

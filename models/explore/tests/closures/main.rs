@@ -12,6 +12,7 @@ mod leaks;
 mod loops;
 mod manual;
 mod misuse;
+mod owners;
 mod panics;
 mod races;
 mod reports;

@@ -119,7 +119,7 @@ impl<T> Channel<T> {
             usize::MAX => Mutex::hashed_as::<State<T>, true>(state),
             _ => Mutex::hashed(state),
         };
-        Self { state, bound, farewell: Mutex::hashed(()) }
+        Self { state: state.never_retired(), bound, farewell: Mutex::hashed(()).never_retired() }
     }
 
     pub(super) fn send(

@@ -48,7 +48,8 @@ pub(super) struct Claim<T>(Option<Arc<Mutex<Packet<T>>>>);
 
 #[track_caller]
 pub(super) fn packet<T>() -> (Delivery<T>, Claim<T>) {
-    let packet = Arc::new(Mutex::new(Packet { result: None, recipient: Recipient::Expected }));
+    let packet = Packet { result: None, recipient: Recipient::Expected };
+    let packet = Arc::new(Mutex::new(packet).never_retired());
     (Delivery(Arc::clone(&packet)), Claim(Some(packet)))
 }
 
