@@ -9,7 +9,7 @@
 
 use std::collections::BTreeSet;
 
-use bagcheck_sync::engine::Kind;
+use bagcheck_sync::engine::Site;
 
 use crate::limits::{Reduction, Tuning};
 use crate::op::Name;
@@ -20,9 +20,9 @@ pub(crate) enum Fact {
     Written(Name),
     /// A lock is tried, which shows other threads that it is held.
     LocksAreTried,
-    /// An atomic or a lock of this kind is dropped, or otherwise used as plain memory. Only then
-    /// need its other uses be remembered. A closure has `sharing` for this.
-    UsedPlainly(Kind),
+    /// An atomic or a lock that is made here is dropped, or otherwise used as plain memory. Only
+    /// then need its other uses be remembered. A closure has `sharing` for this.
+    UsedPlainly(Site),
     ClockIsRead,
     ClockMoves,
     /// Something is shared that `sharing` took for private. It has the details.
@@ -35,8 +35,8 @@ pub(crate) enum Fact {
 pub(crate) struct Facts {
     /// `None` if everything is taken to be written.
     written: Option<BTreeSet<Name>>,
-    /// `None` if every kind is taken to be.
-    used_plainly: Option<Vec<Kind>>,
+    /// `None` if every object is taken to be.
+    used_plainly: Option<Vec<Site>>,
     pub(crate) locks_are_tried: bool,
     pub(crate) clock_is_read: bool,
     pub(crate) clock_moves: bool,
@@ -62,7 +62,7 @@ impl Facts {
         Self { written: Some(BTreeSet::new()), clock_is_read: false, clock_moves: false, ..untried }
     }
 
-    /// Whether [`Fact::UsedPlainly`] holds of any kind.
+    /// Whether [`Fact::UsedPlainly`] holds of any site.
     #[inline]
     pub(crate) fn any_is_used_plainly(&self) -> bool {
         self.used_plainly.as_ref().is_none_or(|kinds| !kinds.is_empty())
@@ -71,8 +71,8 @@ impl Facts {
     pub(crate) fn holds(&self, fact: Fact) -> bool {
         match fact {
             Fact::Written(object) => self.written.as_ref().is_none_or(|set| set.contains(&object)),
-            Fact::UsedPlainly(kind) => {
-                self.used_plainly.as_ref().is_none_or(|all| all.contains(&kind))
+            Fact::UsedPlainly(site) => {
+                self.used_plainly.as_ref().is_none_or(|all| all.contains(&site))
             }
             Fact::LocksAreTried => self.locks_are_tried,
             Fact::ClockIsRead => self.clock_is_read,
@@ -89,7 +89,7 @@ impl Facts {
     pub(crate) fn learn(&mut self, fact: Fact) {
         match fact {
             Fact::Written(object) => self.written.iter_mut().for_each(|set| set.extend([object])),
-            Fact::UsedPlainly(kind) => self.used_plainly.iter_mut().for_each(|all| all.push(kind)),
+            Fact::UsedPlainly(site) => self.used_plainly.iter_mut().for_each(|all| all.push(site)),
             Fact::LocksAreTried => self.locks_are_tried = true,
             Fact::ClockIsRead => self.clock_is_read = true,
             Fact::ClockMoves => self.clock_moves = true,

@@ -99,7 +99,7 @@ impl Fingerprinter {
         }
         let rename =
             |name: Name, refs: Refs| (name.rename(|maker| new.thread(maker)), new.refs(refs));
-        for &Object { name, kind, latest, locked, is_spent, open } in objects {
+        for &Object { name, kind, made_at: _, latest, locked, is_spent, open } in objects {
             if is_spent {
                 self.spent.push(name);
             }

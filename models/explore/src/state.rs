@@ -33,6 +33,7 @@ pub(crate) struct Thread {
 pub(crate) struct Object {
     pub(crate) name: Name,
     pub(crate) kind: Kind,
+    pub(crate) made_at: Site,
     /// A word's latest value, or what stands for a lock's or a cell's contents.
     pub(crate) latest: Latest,
     /// Whether a lock is held, or a signal is set.

@@ -257,7 +257,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         } else {
             let (facts, state) = (&self.world.facts, &*self.state);
             let is_used_plainly =
-                |at: usize| facts.holds(Fact::UsedPlainly(state.objects[at].kind));
+                |at: usize| facts.holds(Fact::UsedPlainly(state.objects[at].made_at));
             facts.any_is_used_plainly() && state.find(object).is_some_and(is_used_plainly)
         };
         is_contested.then_some(object)

@@ -117,7 +117,7 @@ fn an_atomic_s_life_is_heard_at_the_caller_s_sites() {
         *number.get_mut() = unsafe { number.unsync_load() } + 1;
         assert_eq!(number.load(Relaxed), 3);
     });
-    let calls = ["make", "apply", "read", "apply", "write", "apply", "meet", "apply"];
+    let calls = ["make", "apply", "read", "apply", "write", "apply", "read", "meet", "apply"];
     assert_eq!(notes.calls, calls.map(|call| (call, true)));
 }
 

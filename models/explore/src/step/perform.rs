@@ -317,9 +317,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Whether a plain access is a data race. Under sequential consistency it is then open.
     #[inline]
     fn races_plainly(&mut self, at: usize, sort: Sort) -> Halting<bool, M> {
-        let (me, Object { name, kind, .. }) = (self.me(), self.state.objects[at]);
+        let (me, Object { name, kind, made_at, .. }) = (self.me(), self.state.objects[at]);
         if !matches!(kind, Kind::Cell | Kind::Payload) && !self.sharing.is_on() {
-            self.require(Fact::UsedPlainly(kind))?;
+            self.require(Fact::UsedPlainly(made_at))?;
         }
         Ok(match self.state.core.is_weak {
             true => self.races(name, sort),
@@ -471,6 +471,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         self.state.insert(Object {
             name,
             kind,
+            made_at: self.pending().site,
             latest,
             locked: false,
             is_spent: false,
