@@ -279,7 +279,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             // Whatever races with it has left its mark, or will find the object gone.
             Op::Drop(_) => return Commutes::Always,
             // It leaves no mark here, so the other thread must get a turn just before it.
-            _ if !self.state.core.is_weak && self.contested(op).is_some() => {
+            Op::Atomic { .. } | Op::TryLock(_) | Op::Unlock { .. }
+                if !self.state.core.is_weak && self.contested(op).is_some() =>
+            {
                 return Commutes::Never;
             }
             _ if self.sharing.is_on() && self.is_undisturbed(op) => return Commutes::Always,
