@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use bagcheck_explore::Limits;
-use bagcheck_explore::report::{default_folder, plain};
+use bagcheck_explore::report::{default_folder, paragraph, plain};
 use clap::ValueEnum;
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -54,6 +54,7 @@ pub fn run_as_tests(suites: &[Suite]) -> ExitCode {
     let conclusion = libtest_mimic::run(&arguments, usual.chain(deep).collect());
     if !arguments.list && !arguments.exact {
         suites.iter().for_each(|suite| eprint!("{}", cli::skipped(suite)));
+        eprint!("{}", paragraph(bagcheck_explore::unseen(), "", "  "));
     }
     conclusion.exit_code()
 }

@@ -5,15 +5,20 @@
 
 mod extras;
 #[allow(unsafe_code)]
+mod hash_keys;
+#[allow(unsafe_code)]
 mod objects;
+mod owners;
 mod span;
 mod strand;
+mod thread_ids;
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bagcheck_sync::engine::heap::{self, Block};
 use bagcheck_sync::engine::{
     self, Bell, Bells, Birth, Context, Debt, Engine, Fence, Format, Kind, Lock, Role, Site,
     Statics, ThreadNo, Value, Wait, Waking, Word,
@@ -52,7 +57,8 @@ pub(crate) fn prepare() -> Result<(), Error> {
 
 /// Runs `work` with this OS thread's primitives going to the search.
 pub(crate) fn with_engine<R>(work: impl FnOnce() -> R) -> R {
-    engine::with_installed(&Bridge, work)
+    let work = || engine::with_installed(&Bridge, work);
+    if heap::is_watched() { hash_keys::borrow(work) } else { work() }
 }
 
 /// The code of a run's first thread.
@@ -70,7 +76,7 @@ pub(crate) fn main_thread(setting: Setting, main: impl FnOnce() + 'static) -> Bo
 /// The whole life of one thread.
 fn live(run: Rc<Run>, number: ThreadNo, role: Role, body: impl FnOnce()) {
     let thread = handle(&run, number, role);
-    Strand::enter(run, thread, || {
+    Strand::enter(run, thread, role, || {
         if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
             Bridge.owe(Debt::Panic, 0, Location::caller());
             std::mem::forget(payload);
@@ -165,6 +171,14 @@ impl Engine for Bridge {
         }
     }
 
+    fn watch(&self, block: Block) {
+        strand::with_owners(|owners| owners.watch(block));
+    }
+
+    fn unwatch(&self, address: usize) {
+        strand::with_owners(|owners| owners.unwatch(address));
+    }
+
     fn statics(&self) -> Arc<Statics> {
         Arc::clone(&strand().run.statics)
     }
@@ -189,6 +203,10 @@ impl Engine for Bridge {
 
 impl engine::History for Bridge {
     fn recall(&self) -> Value {
+        // What it has just allocated is named after it, so whoever learns this must know of it.
+        if heap::is_watched() {
+            strand().sift();
+        }
         with_history(|history| Some(history.recall())).unwrap_or_else(History::unrecorded)
     }
 
@@ -210,6 +228,14 @@ impl engine::History for Bridge {
 
     fn introduce(&self) {
         with_history(History::introduce);
+    }
+
+    /// loom's ids are just its threads' numbers. No other thread may run while a panic is printed.
+    fn id_of(&self, thread: ThreadNo, is_printed: bool) -> u64 {
+        match strand::dialect() == Some(Dialect::Loom) || (is_printed && std::thread::panicking()) {
+            true => thread.0.into(),
+            false => thread_ids::number_of(thread),
+        }
     }
 
     fn name_after(&self, parent: Value, make: &mut dyn FnMut()) {

@@ -200,14 +200,15 @@ impl<E: Copy> Recorder<E> {
         let has_met = state.core.is_weak
             && object.is_some()
             && (seen.is_none() || matches!(step.op, Op::Atomic { .. }));
-        self.records.push(Record {
+        let is_told = !matches!(step.op, Op::Linger(_) | Op::Recount { .. } | Op::Own(_));
+        self.records.extend(is_told.then(|| Record {
             seen,
             operation: if in_race { state.core.operations } else { 0 },
             met: has_met.then_some(met.operation),
             is_stale: has_met && met.is_stale,
             latest: object.map(|object| object.latest.value),
             ..Record::of(thread, *step)
-        });
+        }));
         if !in_race {
             return;
         }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use bagcheck_sync::engine::Site;
 
 use crate::limits::{Reduction, Tuning};
-use crate::op::Name;
+use crate::op::{Gap, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fact {
@@ -25,6 +25,10 @@ pub(crate) enum Fact {
     UsedPlainly(Site),
     ClockIsRead,
     ClockMoves,
+    /// The code in this gap changes the count of one of std's `Arc`s.
+    Recounts(Gap),
+    /// One of them loses its last owner while another thread may upgrade a `Weak` to it.
+    UpgradesRace,
     /// Something is shared that `sharing` took for private. It has the details.
     Shared,
     /// A loop that yields never comes back to the same state, so the search needs fair yields.
@@ -41,6 +45,9 @@ pub(crate) struct Facts {
     pub(crate) clock_is_read: bool,
     pub(crate) clock_moves: bool,
     pub(crate) yields_count: bool,
+    /// `None` if every gap is taken to change a count.
+    recounts: Option<BTreeSet<Gap>>,
+    upgrades_race: bool,
 }
 
 impl Facts {
@@ -52,10 +59,13 @@ impl Facts {
         clock_is_read: true,
         clock_moves: true,
         yields_count: false,
+        recounts: None,
+        upgrades_race: true,
     };
 
     pub(crate) fn assumed(tuning: &Tuning) -> Self {
         let untried = Self { locks_are_tried: false, used_plainly: Some(Vec::new()), ..Self::ALL };
+        let untried = Self { recounts: Some(BTreeSet::new()), upgrades_race: false, ..untried };
         if !tuning.uses(Reduction::Constants) {
             return untried;
         }
@@ -77,6 +87,8 @@ impl Facts {
             Fact::LocksAreTried => self.locks_are_tried,
             Fact::ClockIsRead => self.clock_is_read,
             Fact::ClockMoves => self.clock_moves,
+            Fact::Recounts(gap) => self.recounts.as_ref().is_none_or(|set| set.contains(&gap)),
+            Fact::UpgradesRace => self.upgrades_race,
             Fact::Shared => false,
             Fact::YieldsCount => self.yields_count,
         }
@@ -93,6 +105,8 @@ impl Facts {
             Fact::LocksAreTried => self.locks_are_tried = true,
             Fact::ClockIsRead => self.clock_is_read = true,
             Fact::ClockMoves => self.clock_moves = true,
+            Fact::Recounts(gap) => self.recounts.iter_mut().for_each(|set| set.extend([gap])),
+            Fact::UpgradesRace => self.upgrades_race = true,
             Fact::Shared => {}
             Fact::YieldsCount => self.yields_count = true,
         }

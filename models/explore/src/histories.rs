@@ -91,7 +91,7 @@ pub(crate) fn world<M: Monitor>(
     let mut run = run(&world, None, &mut sharing, false);
     run.set_up().map_err(Halt::into_stop)?;
     let objects = run.state.objects.clone();
-    if objects.iter().all(|object| matches!(object.kind, Kind::Payload)) {
+    if objects.iter().all(|object| matches!(object.kind, Kind::Payload | Kind::Owners)) {
         return Err(Stop::Error(Error::NotInstrumented));
     }
     let _ = run.finish();

@@ -101,6 +101,16 @@ pub enum Op<E> {
     Spin,
     /// A chance for other threads to run.
     Pause,
+    /// The thread is about to run code that may use std's `Arc`. See `step::owners`.
+    Linger(Gap),
+    /// It has changed the strong count of one.
+    Recount {
+        object: Name,
+        by: i32,
+        had_weak: bool,
+    },
+    /// It has a `&mut` to a cell, which it is about to write.
+    Own(Name),
     /// A choice, made as soon as it is reached.
     Choose(u8),
     /// A choice that is put off until the thread next moves.
@@ -112,6 +122,30 @@ pub enum Op<E> {
     BeginRace,
     /// The main thread waits until nothing else can run.
     Rest,
+}
+
+/// The code that follows an operation, as far as the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Gap {
+    /// Stands for where in the source the operation is.
+    pub(crate) place: usize,
+    /// Whether other threads can tell when the operation happens.
+    pub(crate) follows_sharing: bool,
+}
+
+impl Gap {
+    pub(crate) fn after(step: &Step<()>) -> Self {
+        let follows_sharing = matches!(
+            step.op,
+            Op::Atomic { .. } | Op::Unlock { .. } | Op::Ring { .. } | Op::Post(_) | Op::Spawn
+        );
+        // An unlock has the site of its lock.
+        let is_unlock = matches!(step.op, Op::Unlock { .. });
+        Self {
+            place: std::ptr::from_ref(step.site).addr() + usize::from(is_unlock),
+            follows_sharing,
+        }
+    }
 }
 
 /// What the making of an object is to other threads.
@@ -215,10 +249,10 @@ impl<E> Op<E> {
         }
         same! {
             Start Exit Spawn Panic Now Spin Pause BeginRace Rest;
-            Join Fence Lock TryLock Post Read Drop Wait Choose Pick Focus;
+            Join Fence Lock TryLock Post Read Drop Wait Choose Pick Focus Linger Own;
             Create { object kind initial making } Atomic { object op built_in is_plain }
             Unlock { object contents } Take { object } Describe { object contents }
-            Write { object contents } Ring { thread bell }
+            Write { object contents } Ring { thread bell } Recount { object by had_weak }
         }
     }
 
@@ -234,6 +268,8 @@ impl<E> Op<E> {
             | Self::Read(object)
             | Self::Drop(object)
             | Self::Post(object)
+            | Self::Own(object)
+            | Self::Recount { object, .. }
             | Self::Take { object, .. } => (object, [None, None]),
             Self::Create { object, initial: value, .. }
             | Self::Describe { object, contents: value }

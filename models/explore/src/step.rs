@@ -13,6 +13,7 @@
 //! Moving a lock changes who is blocked when, and so which switches are preemptions. So while those
 //! are counted, only what always commutes is moved, which blocks nobody.
 
+mod owners;
 mod perform;
 
 use std::sync::atomic::Ordering;
@@ -137,7 +138,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     pub(crate) fn operate(&mut self, step: &Step<M::Event>) -> Halting<bool, M> {
         let seen = self.perform(&step.op);
         self.threads.note(self.state, self.chosen, step, seen.as_ref().ok().copied());
-        self.threads.answer(self.state, self.chosen.thread, seen?)
+        let folded = self.threads.answer(self.state, self.chosen.thread, seen?)?;
+        Ok(folded | self.settle_counts(&step.op)?)
     }
 
     /// Ends a step, with the thread about to do `next`.
@@ -275,6 +277,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         match *op {
             Op::Pick(_) => return Commutes::Later,
             Op::Report(event) => return M::commutes(&event),
+            Op::Linger(gap) => return self.linger_commutes(gap),
+            Op::Own(_) => return Commutes::Always,
             _ if !self.world.fuses => return Commutes::Never,
             // Whatever races with it has left its mark, or will find the object gone.
             Op::Drop(_) => return Commutes::Always,

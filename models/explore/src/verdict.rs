@@ -126,7 +126,7 @@ impl fmt::Display for Error {
             Self::Unsupported(why) => f.write_str(why),
             Self::NotInstrumented => f.write_str(
                 "the subject exercises no instrumented operation, so there is nothing to check. \
-                 Do its atomics and locks come from bagcheck_sync in this build?",
+                 Is the feature that brings in bagcheck-std or bagcheck-sync on in this build?",
             ),
             Self::HiddenState(how) => write!(
                 f,

@@ -47,6 +47,7 @@ impl<T: ?Sized> Tracked<T> {
     }
 
     pub(crate) fn write_mut(&mut self, site: Site) -> &mut T {
+        self.0.get().0.own(site);
         self.write(site, |_| ());
         &mut self.0.body_mut().0
     }

@@ -7,6 +7,8 @@ mod context;
 #[cfg(any(feature = "loom", feature = "shuttle"))]
 pub mod cooperative;
 pub(crate) mod handle;
+#[allow(unsafe_code)]
+pub mod heap;
 pub(crate) mod locals;
 #[cfg(feature = "loom")]
 mod loom;
@@ -80,6 +82,14 @@ pub trait Engine: Sync {
     fn repay(&self, _debt: Debt, _key: usize) {}
     /// Notes that the calling thread uses an object that was made outside any model.
     fn meets_outsider(&self, _site: Site) {}
+    /// Offers a block that has just been allocated. This is called from inside the allocator.
+    fn watch(&self, _block: heap::Block) {}
+    /// Asks for the watch on the block that `address` is in to end. So is this.
+    fn unwatch(&self, _address: usize) {}
+    /// Whether it is real threads, on the real machine's time.
+    fn is_real(&self) -> bool {
+        false
+    }
     /// The current run's copies of the statics.
     fn statics(&self) -> Arc<Statics>;
     /// Notes that the calling thread is waiting for another to move.
@@ -151,6 +161,8 @@ pub trait Cell: Send + Sync {
     fn read(&self, _site: Site) {}
     /// Notes a write. `contents` stands for the new value, once that is known.
     fn write(&self, _contents: Option<Value>, _site: Site) {}
+    /// Notes that the next write is by way of a `&mut`.
+    fn own(&self, _site: Site) {}
     /// Says what the cell now holds. This is not an access.
     fn describe(&self, _contents: Value, _site: Site) {}
     /// Notes that its owner is dropping it. That is a plain write, so every use must happen before.
@@ -179,6 +191,8 @@ pub trait History {
     fn start_from(&self, print: Value);
     /// Notes that the thread has taken a handle to itself.
     fn introduce(&self);
+    /// The number that a thread's id is hashed as, or printed as.
+    fn id_of(&self, thread: ThreadNo, is_printed: bool) -> u64;
     /// Names the objects that `make` creates after `parent`, whichever thread runs it.
     fn name_after(&self, parent: Value, make: &mut dyn FnMut());
     /// A stand-in for an address that is the same in every run.

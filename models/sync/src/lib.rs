@@ -65,6 +65,7 @@ pub mod time;
 
 mod arc;
 mod barrier;
+mod coin;
 mod condvar;
 #[allow(unsafe_code)]
 mod late;
@@ -88,6 +89,8 @@ mod waker;
 
 pub use arc::{Arc, Weak};
 pub use barrier::{Barrier, BarrierWaitResult};
+#[doc(hidden)]
+pub use coin::Coin;
 pub use condvar::{Condvar, WaitTimeoutResult};
 pub use lazy_lock::LazyLock;
 pub use mutex::{Mutex, MutexGuard};

@@ -124,6 +124,7 @@ impl<T: 'static> LocalKey<T> {
             return locals.borrow()[position].value.clone().ok_or(AccessError);
         }
         let value: Rc<dyn Any> = Rc::new(init());
+        engine::heap::overlook(&*value);
         let local =
             Local { key, value: Some(Rc::clone(&value)), print: self.print, has_destructor };
         match find() {

@@ -25,7 +25,8 @@ pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
 #[must_use]
 #[track_caller]
 pub fn sync_channel<T>(bound: usize) -> (SyncSender<T>, Receiver<T>) {
-    let (channel, made_at) = (Arc::new(Channel::new(bound)), Location::caller());
+    let (channel, made_at) =
+        (crate::engine::heap::unwatched_arc(Channel::new(bound)), Location::caller());
     let sender = SyncSender { channel: Arc::clone(&channel), made_at };
     (sender, Receiver { channel, made_at, not_sync: PhantomData })
 }

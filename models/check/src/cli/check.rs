@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use bagcheck_explore::Verdict;
-use bagcheck_explore::report::{check_writable, plain, write};
+use bagcheck_explore::report::{check_writable, paragraph, plain, write};
 use itertools::Itertools;
 
 use super::args::CheckArgs;
@@ -125,6 +125,9 @@ fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> Stri
             text,
             "{subject}: {engine} exhausted {scenarios} generated scenarios of {extent}"
         );
+    }
+    if record.verdict.is_green() {
+        text += &paragraph(bagcheck_explore::unseen(), "", "  ");
     }
     let verdicts = record.jobs.iter().map(|job| job.verdict).counts().into_iter().sorted().rev();
     let verdicts = verdicts.map(|(verdict, jobs)| format!("{jobs} {verdict}")).join(", ");

@@ -66,6 +66,9 @@ pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
             let witnesses = report.witnesses.iter().join(", ");
             console::print(&paragraph(&witnesses, "  witnessed: ", "    "));
         }
+        if report.verdict.is_green() {
+            console::print(&paragraph(bagcheck_explore::unseen(), "  ", "  "));
+        }
     }
     Ok(report.verdict.exit_code())
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::rc::Rc;
 
-use bagcheck_sync::engine::{Birth, Kind, Site, Value};
+use bagcheck_sync::engine::{Birth, Kind, Site, Value, heap};
 
 use super::objects::Handle;
 use super::strand::{ask, dialect, send, strand, try_strand};
@@ -41,6 +41,7 @@ impl<M: Monitor> Stage<M> {
 
     /// Notes what the threads saw.
     pub fn outcome(self, outcome: Outcome) {
+        outcome.iter().for_each(|row| heap::overlook(&row[..]));
         send(Request::Outcome(outcome));
     }
 

@@ -201,6 +201,12 @@ impl engine::Cell for Handle {
         self.ask(Op::Write { object: self.object, contents }, site);
     }
 
+    fn own(&self, site: Site) {
+        if engine::heap::is_watched() {
+            self.ask(Op::Own(self.object), site);
+        }
+    }
+
     fn describe(&self, contents: Value, site: Site) {
         self.ask(Op::Describe { object: self.object, contents }, site);
     }

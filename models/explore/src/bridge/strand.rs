@@ -3,16 +3,20 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::panic::Location;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Once};
 
-use bagcheck_sync::engine::{Context, Refs, Role, Site, Statics, ThreadNo, Value};
+use bagcheck_sync::engine::print::Shape;
+use bagcheck_sync::engine::{Context, Refs, Role, Site, Statics, ThreadNo, Value, heap};
 use bagcheck_sync::thread::Thread;
 
+use super::hash_keys;
+use super::owners::Owners;
 use super::span::Spans;
 use crate::history::{Acquaintance, History};
-use crate::op::{Op, Seen, Step};
+use crate::op::{Gap, Name, Op, Seen, Step};
 use crate::place::short_site;
 use crate::request::Request;
 use crate::verdict::Error;
@@ -83,11 +87,13 @@ pub(super) struct Run {
     pub(super) statics: Arc<Statics>,
     /// See [`per_run`](super::per_run).
     pub(super) values: RefCell<Vec<(usize, Rc<dyn Any>)>>,
+    owners: RefCell<Owners>,
 }
 
 impl Run {
     pub(super) fn new(setting: Setting) -> Self {
-        Self { setting, statics: Arc::default(), values: RefCell::default() }
+        let owners = if heap::is_watched() { Owners::with_room() } else { Owners::default() };
+        Self { setting, statics: Arc::default(), values: RefCell::default(), owners: owners.into() }
     }
 }
 
@@ -113,7 +119,7 @@ thread_local! {
 
 impl Strand {
     /// Runs `body` as the code of `thread`.
-    pub(super) fn enter(run: Rc<Run>, thread: Thread, body: impl FnOnce()) {
+    pub(super) fn enter(run: Rc<Run>, thread: Thread, role: Role, body: impl FnOnce()) {
         let (me, Setting { link, dialect, .. }) = (thread.number(), &run.setting);
         let history = match link {
             Some(link) => Rc::clone(&link.histories.borrow()[me.index()]),
@@ -129,7 +135,15 @@ impl Strand {
         let strand =
             Self { run, context, history, naming, backdating, has_script, spans, found_unwinding };
         RUNNING.set(Some(ManuallyDrop::new(Rc::new(strand))));
+        // Until a racer has said which script it runs, its history does not tell it from the others.
+        if heap::is_watched() && role != Role::Caller {
+            linger(Step { op: Op::Start, site: Location::caller() });
+        }
+        hash_keys::reset();
         body();
+        if heap::is_watched() {
+            recount();
+        }
         let strand = ManuallyDrop::into_inner(RUNNING.take().expect("this thread is running"));
         // A run that has failed may have values left, whose destructors nothing would now serve.
         if Rc::strong_count(&strand.run) == 1 {
@@ -151,6 +165,18 @@ impl Strand {
     pub(super) fn note_spurious(&self) {
         let left = &mut self.history.borrow_mut().spurious_left;
         *left = left.saturating_sub(1);
+    }
+
+    /// Starts to watch what it has allocated, as far as that looks like std's `Arc`s.
+    pub(super) fn sift(&self) {
+        self.run.owners.borrow_mut().sift(|address, refused| match self.run.setting.link {
+            None => Name(address as u64 | u64::from(refused) << 48),
+            Some(_) => {
+                let mut history = self.history.borrow_mut();
+                history.introduce();
+                Name::new(Shape::of((history.hash, "owners", refused)), history.known.me)
+            }
+        });
     }
 
     pub(super) fn name_after(&self, parent: Value, make: &mut dyn FnMut()) {
@@ -202,9 +228,64 @@ pub(super) fn check_run(id: RunId) {
     }
 }
 
+/// Lends out the running thread's [`Owners`], unless it is they that allocate.
+pub(super) fn with_owners(f: impl FnOnce(&mut Owners)) {
+    if let Some(strand) = try_strand()
+        && let Ok(mut owners) = strand.run.owners.try_borrow_mut()
+    {
+        f(&mut owners);
+    }
+}
+
 /// Suspends the running thread with a request, and returns the answer.
 #[inline]
 pub(super) fn send(request: Request) -> Seen {
+    if heap::is_watched() { send_with_counts(request) } else { suspend(request) }
+}
+
+/// Puts the recounts before an operation, and the lingering after it.
+#[inline(never)]
+fn send_with_counts(request: Request) -> Seen {
+    let last = match &request {
+        Request::Step(step) => {
+            recount();
+            Some(*step).filter(|step| step.op != Op::Spawn)
+        }
+        Request::Report(event, site) => {
+            heap::overlook(&**event);
+            recount();
+            Some(Step { op: Op::Report(()), site })
+        }
+        // A spawn is not over until the engine has the new thread's code.
+        Request::Start(_, body) => {
+            heap::overlook(&**body);
+            strand().sift();
+            Some(Step { op: Op::Spawn, site: Location::caller() })
+        }
+        _ => return suspend(request),
+    };
+    hash_keys::reset();
+    let seen = suspend(request);
+    last.into_iter().for_each(linger);
+    hash_keys::reset();
+    seen
+}
+
+/// Tells the engine what the running thread has done to the counts of std's `Arc`s.
+fn recount() {
+    strand().sift();
+    let next = || strand().run.owners.borrow_mut().next_change();
+    while let Some(op) = next() {
+        suspend(Request::Step(Step { op, site: Location::caller() }));
+    }
+}
+
+fn linger(last: Step<()>) {
+    suspend(Request::Step(Step { op: Op::Linger(Gap::after(&last)), ..last }));
+}
+
+#[inline]
+fn suspend(request: Request) -> Seen {
     let Some(me) = RUNNING.take() else { outside() };
     me.context.set_unwinding(me.is_unwinding());
     if me.spans.get().any_is_open()

@@ -7,6 +7,7 @@ use crate::bridge::Dialect;
 use crate::limits::Shortfall;
 use crate::ordering::OrderingSite;
 use crate::report::{Counterexample, default_folder, paragraph, plain};
+use crate::unseen::unseen;
 use crate::verdict::{Failure, Verdict};
 
 /// How a search told states apart.
@@ -146,6 +147,8 @@ impl fmt::Display for Report {
                 "  ",
             ))?,
         }
-        self.caveats.iter().try_for_each(|caveat| f.write_str(&paragraph(caveat, "  ", "  ")))
+        let caveats = self.caveats.iter().map(String::as_str);
+        let mut notes = caveats.chain(verdict.is_green().then(unseen));
+        notes.try_for_each(|note| f.write_str(&paragraph(note, "  ", "  ")))
     }
 }

@@ -110,7 +110,7 @@ fn field_of<N: Narrator>(
         return name;
     }
     let sort = match object.kind {
-        Kind::Word(Format::Count) => "Arc",
+        Kind::Word(Format::Count) | Kind::Owners => "Arc",
         Kind::Word(_) => "atomic",
         Kind::Mutex | Kind::Latch => "lock",
         Kind::Cell | Kind::Payload => "cell",

@@ -32,6 +32,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         self.state.core.operations += 1;
         if is_weak {
             self.state.weak.make_room()?;
+            self.acquire_as_sole_owner(op);
         }
         let is_watched = self.world.is_closure || (is_weak && self.contested(op).is_some());
         let usage = if is_watched { self.usage(op) } else { None };
@@ -40,6 +41,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         }
         match *op {
             Op::Start | Op::Exit | Op::Pause | Op::Panic => {}
+            Op::Linger(_) | Op::Own(_) => {}
+            Op::Recount { object, by, had_weak } => {
+                return Ok(u64::from(self.recount(object, by, had_weak)?).into());
+            }
             Op::Spin if self.world.facts.yields_count => self.give_way(),
             Op::Spin => {}
             Op::Choose(options) | Op::Pick(options) => {
@@ -159,7 +164,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// The thread has changed something that others may be waiting for, and that could publish its
     /// plain accesses.
     #[inline]
-    fn publish(&mut self) {
+    pub(super) fn publish(&mut self) {
         let (me, turns) = (self.me(), &mut self.state.core.turns);
         turns.without_news = turns.without_news & ThreadSet::of(me);
         self.state.close_accesses(me);
@@ -167,7 +172,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
 
     /// The position of an object that is about to be written.
     #[inline]
-    fn writable(&mut self, name: Name) -> Halting<usize, M> {
+    pub(super) fn writable(&mut self, name: Name) -> Halting<usize, M> {
         if let Some(at) = self.state.find(name) {
             return Ok(at);
         }
@@ -335,7 +340,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let at = self.writable(object)?;
         if self.races_plainly(at, Sort::Change)? {
             return Err(self.race(match self.state.objects[at].kind {
-                Kind::Word(_) => "drops an atomic",
+                Kind::Word(_) | Kind::Owners => "drops an atomic",
                 Kind::Mutex | Kind::Latch => "drops a lock",
                 Kind::Cell | Kind::Payload => "drops a cell",
             }));
@@ -460,7 +465,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         })
     }
 
-    fn create(&mut self, name: Name, kind: Kind, value: Value, making: Making) {
+    pub(super) fn create(&mut self, name: Name, kind: Kind, value: Value, making: Making) {
         let exists = || self.state.find(name).is_some() || self.world.constants.contains_key(&name);
         let operation = match making {
             Making::Earlier if exists() => return,

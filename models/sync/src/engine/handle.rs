@@ -28,15 +28,20 @@ pub struct Thread(pub(crate) Arc<Inner>);
 
 /// Stands in for `std::thread::ThreadId`.
 ///
-/// `explore` takes threads to be interchangeable. So ids may be compared, but hashing one, as for
-/// a shard number or a `HashMap`, is reported as an error.
+/// If ids are hashed or printed, as for a shard number, `explore` tries ids that all fall in one
+/// shard, and ids that fall in different ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ThreadId(ThreadNo);
 
 impl Thread {
     #[doc(hidden)]
     pub fn new(number: ThreadNo, role: Role, bells: impl Bells + 'static) -> Self {
-        Self(Arc::new(Inner { number, role, bells: Box::new(bells), name: Late::empty() }))
+        Self(super::heap::unwatched_arc(Inner {
+            number,
+            role,
+            bells: Box::new(bells),
+            name: Late::empty(),
+        }))
     }
 
     #[doc(hidden)]
@@ -97,16 +102,21 @@ impl Hash for ThreadId {
         if print::is_printing() {
             return print::mention(self.0, state);
         }
-        if let Some(history) = super::current().history() {
-            history.identity_leaked();
-        }
-        self.0.hash(state);
+        self.number(false).hash(state);
+    }
+}
+
+impl ThreadId {
+    fn number(self, is_printed: bool) -> u64 {
+        let Some(history) = super::current().history() else { return self.0.0.into() };
+        history.identity_leaked();
+        history.id_of(self.0, is_printed)
     }
 }
 
 impl fmt::Debug for ThreadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ThreadId({})", self.0.0)
+        write!(f, "ThreadId({})", self.number(true))
     }
 }
 

@@ -75,6 +75,10 @@ impl Engine for Native {
         std::thread::yield_now();
     }
 
+    fn is_real(&self) -> bool {
+        true
+    }
+
     fn now(&self, _: Site) -> Duration {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         START.elapsed()

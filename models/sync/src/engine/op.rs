@@ -19,6 +19,8 @@ pub enum Kind {
     Cell,
     /// Plain memory whose value nobody looks at.
     Payload,
+    /// The strong count of one of std's own `Arc`s, which an engine has found by itself.
+    Owners,
 }
 
 /// How an object came to be.

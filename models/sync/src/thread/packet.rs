@@ -49,7 +49,7 @@ pub(super) struct Claim<T>(Option<Arc<Mutex<Packet<T>>>>);
 #[track_caller]
 pub(super) fn packet<T>() -> (Delivery<T>, Claim<T>) {
     let packet = Packet { result: None, recipient: Recipient::Expected };
-    let packet = Arc::new(Mutex::new(packet).never_retired());
+    let packet = engine::heap::unwatched_arc(Mutex::new(packet).never_retired());
     (Delivery(Arc::clone(&packet)), Claim(Some(packet)))
 }
 

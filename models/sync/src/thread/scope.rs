@@ -63,7 +63,8 @@ pub fn scope<'env, F, T>(f: F) -> T
 where
     F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
 {
-    let members = Arc::new(Mutex::hashed(Members::default()).never_retired());
+    let members =
+        crate::engine::heap::unwatched_arc(Mutex::hashed(Members::default()).never_retired());
     let scope = Scope { members, lifetimes: PhantomData };
     let result = catch_unwind(AssertUnwindSafe(|| f(&scope)));
     let panicked = scope.wait_for_all();

@@ -1,0 +1,119 @@
+//! What the counts of std's `Arc`s do to a state. `bridge::owners` finds them.
+//!
+//! A thread changes a count somewhere in the code between two operations, and says so afterwards.
+//! That *recount* is carried out at once, before any other thread can run. As in std, giving up a
+//! reference is a Release, and giving up the last is also an Acquire.
+//!
+//! So the change would always come straight after the operation before it, and a thread could never
+//! be caught still holding its reference. To allow that, a thread *lingers* after each operation. That
+//! commutes with everything, until a recount is seen to follow it. From then on, lingering at that
+//! place stands for the change, and commutes with nothing.
+
+use bagcheck_sync::engine::{Kind, Value};
+
+use super::{Halting, Performer, Threads};
+use crate::facts::Fact;
+use crate::monitor::{Commutes, Monitor};
+use crate::op::{Gap, Making, Name, Op};
+use crate::sets::ThreadSet;
+use crate::state::Phase;
+use crate::weak::Sort;
+
+impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
+    /// Carries out the recounts that follow `before`. Returns whether one went round a spin loop.
+    #[inline]
+    pub(super) fn settle_counts(&mut self, before: &Op<M::Event>) -> Halting<bool, M> {
+        let Op::Linger(gap) = *before else { return Ok(false) };
+        let mut folded = false;
+        while let op @ Op::Recount { by, had_weak, .. } = self.pending().op {
+            // Nobody can tell when a clone is made, but an upgrade may fail.
+            if by < 0 || had_weak {
+                self.require_of_rivals(Fact::Recounts(gap))?;
+            }
+            let seen = self.perform(&op)?;
+            folded |= self.threads.answer(self.state, self.chosen.thread, seen)?;
+        }
+        Ok(folded)
+    }
+
+    pub(super) fn linger_commutes(&self, gap: Gap) -> Commutes {
+        let facts = &self.world.facts;
+        let matters = facts.holds(Fact::Recounts(gap))
+            || (gap.follows_sharing && facts.holds(Fact::UpgradesRace));
+        if matters && self.races_any_of(self.state.core.active) {
+            Commutes::Never
+        } else {
+            Commutes::Always
+        }
+    }
+
+    fn races_any_of(&self, threads: ThreadSet) -> bool {
+        self.state.core.phase == Phase::Race && !(threads - ThreadSet::of(self.me())).is_empty()
+    }
+
+    /// A thread that has ended, and has not been joined, might have read the count later than it did.
+    fn require_of_rivals(&self, fact: Fact) -> Result<(), Fact> {
+        let rivals = self.state.core.spawned - self.state.thread(self.me()).joined;
+        if self.races_any_of(rivals) { self.world.facts.require(fact) } else { Ok(()) }
+    }
+
+    /// Returns whether the count is now zero. One that has never been heard of stands at one.
+    pub(super) fn recount(&mut self, object: Name, by: i32, had_weak: bool) -> Halting<bool, M> {
+        if self.state.find(object).is_none() && !self.world.constants.contains_key(&object) {
+            self.create(object, Kind::Owners, 1.into(), Making::Unchecked);
+        }
+        let (me, at) = (self.me(), self.writable(object)?);
+        let count = self.state.objects[at].latest.value.bits.saturating_add_signed(by.into());
+        self.state.objects[at].latest.value = count.into();
+        if by < 0 {
+            self.publish();
+        }
+        if count == 0 {
+            // An upgrade that fails, or that is dropped at once, leaves no trace in the count.
+            if had_weak && self.world.is_closure {
+                self.require_of_rivals(Fact::UpgradesRace)?;
+            }
+            if self.state.core.is_weak {
+                self.state.weak.acquire(me, object);
+            }
+            self.state.forget(object);
+        } else if by < 0 && self.state.core.is_weak {
+            self.state.weak.release(me, object);
+        }
+        Ok(count == 0)
+    }
+
+    /// `Arc::get_mut` and `make_mut` acquire, and leave no trace. So a use that needs `&mut`, and
+    /// would race, is taken to follow one of them if there is an `Arc` that explains it: one whose
+    /// other owners have all left, and did so after their uses of this object.
+    #[inline]
+    pub(super) fn acquire_as_sole_owner(&mut self, op: &Op<M::Event>) {
+        let state = &mut *self.state;
+        let (me, objects) = (self.chosen.thread, &state.objects);
+        let object = match *op {
+            Op::Drop(object) | Op::Own(object) => object,
+            Op::Write { object, .. } => match state.find(object).map(|at| objects[at].kind) {
+                Some(Kind::Word(_) | Kind::Mutex | Kind::Latch) => object,
+                _ => return,
+            },
+            _ => return,
+        };
+        if state.weak.race(me, object, Sort::Change).is_none() {
+            return;
+        }
+        let sole = (Kind::Owners, Value::from(1));
+        let explained =
+            objects.iter().filter(|it| (it.kind, it.latest.value) == sole).find_map(|arc| {
+                let mut weak = state.weak.clone();
+                weak.acquire(me, arc.name);
+                // Whoever owns it next has a right to the same.
+                weak.race(me, object, Sort::Change).is_none().then(|| {
+                    weak.release(me, arc.name);
+                    weak
+                })
+            });
+        if let Some(weak) = explained {
+            state.weak = weak;
+        }
+    }
+}

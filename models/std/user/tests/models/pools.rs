@@ -1,0 +1,134 @@
+//! Pools that keep their state in std's types, each with a fault and with its repair.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+
+use bagcheck::{
+    Adapter, Driver, Engine, Entry, Limits, Memory, Property, Refusal, Setup, Subject, Supply,
+    Verdict, Word,
+};
+
+const FAULTY: bool = true;
+const REPAIRED: bool = false;
+const WORDS: &[Word] = &[Word::TryBorrow, Word::Requite];
+
+/// The property that `scenario` breaks, which must be the same under both memory models.
+#[track_caller]
+fn broken<S: Subject>(scenario: &str, memories: &[Memory]) -> Option<Property> {
+    let adapter = Adapter::of::<S>("pool");
+    let model = adapter.model(&adapter.scenario(scenario, 1).unwrap().into(), false);
+    let mut found = Vec::new();
+    for &memory in memories {
+        let report = Engine::Explore(memory).run(&model, &Limits::default()).unwrap();
+        assert!(matches!(report.verdict, Verdict::Exhausted | Verdict::Failed), "{report:?}");
+        found.push(report.property());
+    }
+    found.dedup();
+    assert_eq!(found.len(), 1, "{found:?}");
+    found[0]
+}
+
+const BOTH: &[Memory] = &[Memory::Sc, Memory::Weak];
+
+/// Counts its connections beside its lock, and lends them with a handle to itself.
+struct Counting<const IS_FAULTY: bool>(Arc<Inner>);
+
+struct Inner {
+    idle: Mutex<Vec<Entry>>,
+    room: AtomicUsize,
+    driver: Driver,
+}
+
+impl<const IS_FAULTY: bool> Subject for Counting<IS_FAULTY> {
+    type Held<'a> = (Entry, Arc<Inner>);
+    const WORDS: &'static [Word] = WORDS;
+    const SUPPLY: Supply = Supply::Connects(&[]);
+
+    fn new(setup: Setup) -> Self {
+        let (room, driver) = (setup.size().into(), setup.driver());
+        Self(Arc::new(Inner { idle: Mutex::default(), room, driver }))
+    }
+    fn entry<'h>(held: &'h Self::Held<'_>) -> &'h Entry {
+        &held.0
+    }
+    fn try_borrow(&self) -> Result<Self::Held<'_>, Refusal> {
+        let Inner { idle, room, driver } = &*self.0;
+        let claim = || match IS_FAULTY {
+            FAULTY => room.load(SeqCst) > 0 && (room.fetch_sub(1, SeqCst), true).1,
+            REPAIRED => room.try_update(SeqCst, SeqCst, |room| room.checked_sub(1)).is_ok(),
+        };
+        let reused = idle.lock().unwrap().pop();
+        let entry = reused.or_else(|| claim().then(|| driver.connect().unwrap()));
+        Ok((entry.ok_or(Refusal::Empty)?, Arc::clone(&self.0)))
+    }
+    fn requite(&self, (entry, pool): Self::Held<'_>) {
+        pool.idle.lock().unwrap().push(entry);
+    }
+}
+
+#[test]
+fn a_count_beside_the_lock_is_seen() {
+    let scenario = "2x try_borrow requite";
+    assert_eq!(broken::<Counting<FAULTY>>(scenario, BOTH), Some(Property::OverCapacity));
+    assert_eq!(broken::<Counting<REPAIRED>>(scenario, BOTH), None);
+}
+
+/// One entry, taken in two steps by those threads that `Rule` takes to have no rival.
+struct Biased<R> {
+    rule: R,
+    is_free: AtomicBool,
+    entry: Entry,
+}
+
+trait Rule: Default + Send + Sync + 'static {
+    fn admits<T>(&self, take: impl FnOnce(bool) -> T) -> T;
+}
+
+impl<R: Rule> Subject for Biased<R> {
+    type Held<'a> = &'a Entry;
+    const WORDS: &'static [Word] = WORDS;
+
+    fn new(setup: Setup) -> Self {
+        Self { rule: R::default(), is_free: true.into(), entry: setup.entries().remove(0) }
+    }
+    fn entry<'h>(held: &'h &Entry) -> &'h Entry {
+        held
+    }
+    fn try_borrow(&self) -> Result<&Entry, Refusal> {
+        let is_taken = self.rule.admits(|has_no_rival| match has_no_rival {
+            true => self.is_free.load(SeqCst) && (self.is_free.store(false, SeqCst), true).1,
+            false => self.is_free.swap(false, SeqCst),
+        });
+        is_taken.then_some(&self.entry).ok_or(Refusal::Empty)
+    }
+    fn requite(&self, _: &Entry) {
+        self.is_free.store(true, SeqCst);
+    }
+}
+
+/// Compares the caller with the pool's maker, the wrong way round if it is faulty.
+struct Maker<const IS_FAULTY: bool>(ThreadId);
+
+impl<const IS_FAULTY: bool> Default for Maker<IS_FAULTY> {
+    fn default() -> Self {
+        Self(thread::current().id())
+    }
+}
+
+impl<const IS_FAULTY: bool> Rule for Maker<IS_FAULTY> {
+    fn admits<T>(&self, take: impl FnOnce(bool) -> T) -> T {
+        take((thread::current().id() == self.0) != IS_FAULTY)
+    }
+}
+
+#[test]
+fn a_path_for_one_thread_is_seen() {
+    let scenario = "2x try_borrow requite";
+    assert_eq!(
+        broken::<Biased<Maker<FAULTY>>>(scenario, &[Memory::Sc]),
+        Some(Property::DoubleLease)
+    );
+    assert_eq!(broken::<Biased<Maker<REPAIRED>>>(scenario, BOTH), None);
+}
