@@ -191,6 +191,10 @@ impl Engine for Bridge {
         ask(Op::Choose(options), site).value.bits as u8
     }
 
+    fn takes_liberties(&self) -> bool {
+        Dialect::takes_liberties(strand::dialect())
+    }
+
     fn now(&self, site: Site) -> Duration {
         Duration::from_nanos(ask(Op::Now, site).value.bits)
     }

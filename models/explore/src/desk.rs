@@ -152,6 +152,7 @@ impl<M: Monitor> Desk<M> {
             let what = match op {
                 Op::Join(other) => format!("waits for {} to end", Who(other, true)),
                 Op::Lock(_) | Op::Wait(Wait { bell: Bell::Lock, .. }) => "waits for a lock".into(),
+                Op::Await { .. } => "waits for a value to be initialised".into(),
                 _ => "sleeps".into(),
             };
             format!("{} {what} at {}", Who(thread, true), short_site(site))

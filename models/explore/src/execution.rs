@@ -216,7 +216,8 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
     /// Records who is left waiting for a lock or a thread.
     fn note_locked_out(&mut self) {
         for thread in self.state.core.active.iter() {
-            let wants = matches!(self.pending(thread), Op::Lock(_) | Op::Join(_));
+            let wants =
+                matches!(self.pending(thread), Op::Lock(_) | Op::Await { .. } | Op::Join(_));
             if wants && self.readiness(thread) == Readiness::Blocked {
                 self.note_blocked(thread);
             }

@@ -1,7 +1,7 @@
 //! What a thread announces before each step, and what it is told in return.
 
 use bagcheck_sync::engine::{
-    Action, AtomicOp, Bell, Fence, Kind, Refs, Site, ThreadNo, Value, Wait,
+    Action, AtomicOp, Bell, Fence, Kind, Refs, Site, ThreadNo, Until, Value, Wait,
 };
 
 /// Names a shared object in a way that does not depend on what other threads made first.
@@ -77,6 +77,11 @@ pub enum Op<E> {
     /// is seen as failed.
     Take {
         object: Name,
+    },
+    /// Waits for a `OnceLock`'s word to change.
+    Await {
+        object: Name,
+        until: Until,
     },
     /// A plain read, of a cell or of an atomic word.
     Read(Name),
@@ -209,7 +214,7 @@ impl Seen {
         match action {
             Action::LoadOnce if narrow && old.bits <= 1 => Self::default(),
             Action::Load | Action::LoadOnce => old.into(),
-            Action::Store(_) => Self::default(),
+            Action::Store(_) | Action::Hold(_) => Self::default(),
             Action::Tally(n) if narrow => u64::from(old.bits == 1 && n == u64::MAX).into(),
             Action::SetBits { .. } if narrow && !wrote => Self { failed: true, ..Self::default() },
             _ => Self { value: old, failed: !wrote },
@@ -224,6 +229,7 @@ impl<E> Op<E> {
             Self::Lock(object) | Self::TryLock(object) | Self::Read(object) => Some(object),
             Self::Post(object)
             | Self::Drop(object)
+            | Self::Await { object, .. }
             | Self::Take { object, .. }
             | Self::Describe { object, .. }
             | Self::Create { object, .. }
@@ -253,6 +259,7 @@ impl<E> Op<E> {
             Create { object kind initial making } Atomic { object op built_in is_plain }
             Unlock { object contents } Take { object } Describe { object contents }
             Write { object contents } Ring { thread bell } Recount { object by had_weak }
+            Await { object until }
         }
     }
 
@@ -267,6 +274,7 @@ impl<E> Op<E> {
             | Self::TryLock(object)
             | Self::Read(object)
             | Self::Drop(object)
+            | Self::Await { object, .. }
             | Self::Post(object)
             | Self::Own(object)
             | Self::Recount { object, .. }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bagcheck_sync::engine::{Debt, Kind, Refs, Site, ThreadNo, Timer, Wait};
+use bagcheck_sync::engine::{Debt, Kind, Refs, Site, ThreadNo, Timer, Until, Wait};
 
 use crate::history::Acquaintance;
 use crate::image::Snapshot;
@@ -197,6 +197,11 @@ impl<M: Monitor> State<M> {
             && (!self.core.is_weak || self.weak.sees_latest(thread, name))
     }
 
+    /// Whether a wait for a `OnceLock` goes on. One that is taken for a constant is found not to be.
+    pub(crate) fn must_await(&self, name: Name, until: Until) -> bool {
+        self.find(name).is_some_and(|at| !until.holds_of(self.objects[at].latest.value))
+    }
+
     /// Goes on as if memory were sequentially consistent, which every memory model allows, and with
     /// no schedule left out.
     pub(crate) fn collapse(&mut self) {
@@ -211,6 +216,7 @@ impl<M: Monitor> State<M> {
             Op::Exit | Op::Rest => Readiness::Blocked,
             Op::Join(other) => ready_if(!self.core.active.contains(other)),
             Op::Lock(lock) => ready_if(!is_locked(lock)),
+            Op::Await { object, until } => ready_if(!self.must_await(object, until)),
             Op::Take { object, .. } if is_locked(object) => Readiness::Ready,
             Op::Take { object } if self.may_be_spurious(object) => Readiness::Might,
             Op::Take { .. } => Readiness::Blocked,

@@ -13,6 +13,7 @@
 //! Moving a lock changes who is blocked when, and so which switches are preemptions. So while those
 //! are counted, only what always commutes is moved, which blocks nobody.
 
+mod liberties;
 mod owners;
 mod perform;
 
@@ -49,7 +50,7 @@ pub(crate) trait Threads<M: Monitor> {
     fn locked_out(&self, state: &State<M>) -> bool {
         state.core.spawned.iter().any(|thread| {
             let op = self.pending(state, thread).op;
-            matches!(op, Op::Lock(_) | Op::Wait(Wait { bell: Bell::Lock, .. }))
+            matches!(op, Op::Lock(_) | Op::Await { .. } | Op::Wait(Wait { bell: Bell::Lock, .. }))
                 && state.readiness(thread, &op) == Readiness::Blocked
         })
     }
@@ -208,9 +209,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                     let count = self.state.objects[self.state.find(object)?].latest.value.bits;
                     (object, if count == 1 { Use::ReleaseLast } else { Use::Release })
                 }
-                Action::Tally(_) => (object, Use::Retain),
+                Action::Tally(_) | Action::Hold(_) => (object, Use::Retain),
                 _ => (object, Use::Update),
             },
+            Op::Await { object, .. } => (object, Use::Load),
             Op::TryLock(object) => (object, Use::TryLock),
             Op::Lock(object) | Op::Post(object) => (object, Use::Update),
             Op::Unlock { object, .. } | Op::Take { object, .. } => (object, Use::Update),
@@ -303,6 +305,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Atomic { is_plain: true, .. } if state.core.is_weak => Commutes::Always,
             Op::Atomic { object, op, .. } => match op.action {
                 Action::Load | Action::LoadOnce if is_constant(object) => Commutes::Always,
+                // Every use of the word is under one latch.
+                Action::Hold(_) if !state.has_open_access(me) => Commutes::Always,
                 Action::LoadOnce if state.is_set_for_good(me, object) => Commutes::Always,
                 _ => Commutes::Never,
             },
@@ -316,6 +320,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             _ if world.preemptions.is_some() => Commutes::Never,
             Op::Unlock { .. } | Op::Spawn if state.has_open_access(me) => Commutes::Never,
             Op::Spawn if world.is_closure => Commutes::Earlier,
+            // It tells the thread nothing. A change that is undone before it looks is of no use to it.
+            Op::Await { .. } => Commutes::Later,
             Op::Lock(lock) if self.is_never_tried(lock) => Commutes::Later,
             Op::Unlock { object, .. } if self.is_never_tried(object) => Commutes::Earlier,
             _ => Commutes::Never,

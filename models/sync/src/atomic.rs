@@ -121,16 +121,10 @@ impl<T: Atom> Atomic<T> {
         &self,
         set: Ordering,
         fetch: Ordering,
-        mut f: impl FnMut(T) -> Option<T>,
+        f: impl FnMut(T) -> Option<T>,
     ) -> Result<T, T> {
-        let mut old = self.load(fetch);
-        while let Some(new) = f(old) {
-            match self.compare_exchange(old, new, set, fetch) {
-                Ok(old) => return Ok(old),
-                Err(newer) => old = newer,
-            }
-        }
-        Err(old)
+        // As in std, the comparison is weak, so `f` may be called again on the same value.
+        self.retry(set, fetch, true, f)
     }
 
     #[track_caller]
@@ -165,6 +159,24 @@ impl<T: Atom> Atomic<T> {
         let result = f(&mut value);
         self.plainly(Action::Store(value.encode()));
         result
+    }
+
+    #[track_caller]
+    fn retry(
+        &self,
+        set: Ordering,
+        fetch: Ordering,
+        weak: bool,
+        mut f: impl FnMut(T) -> Option<T>,
+    ) -> Result<T, T> {
+        let mut old = self.load(fetch);
+        while let Some(new) = f(old) {
+            match self.compare(old, new, set, fetch, weak) {
+                Ok(old) => return Ok(old),
+                Err(newer) => old = newer,
+            }
+        }
+        Err(old)
     }
 
     #[track_caller]
@@ -388,7 +400,8 @@ macro_rules! pointer_updates {
             #[track_caller]
             pub fn $method(&self, value: usize, ordering: Ordering) -> *mut T {
                 let update: fn(*mut T, usize) -> *mut T = $update;
-                self.update(ordering, Ordering::Relaxed, |old| update(old, value))
+                let update = |old| Some(update(old, value));
+                self.retry(ordering, Ordering::Relaxed, false, update).unwrap_or_else(|old| old)
             }
         )*}
     };

@@ -7,7 +7,8 @@ use crate::engine::{Bell, Wait, constructor};
 use crate::narrow::Locked;
 use crate::thread::{self, Thread};
 
-/// Stands in for `std::sync::Barrier`. The last thread to arrive is the leader.
+/// Stands in for `std::sync::Barrier`. The last thread to arrive is the leader, and since no
+/// thread can tell that another has arrived, that may be any of them.
 pub struct Barrier {
     waiting: Locked<Vec<Thread>>,
     threads: usize,

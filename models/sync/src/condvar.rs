@@ -1,19 +1,37 @@
 //! Stands in for `std::sync::Condvar`.
 
+use std::hash::{Hash, Hasher};
 use std::panic::Location;
 use std::sync::LockResult;
 use std::time::Duration;
 
 use crate::MutexGuard;
-use crate::engine::{self, Bell, Site, Wait, Waking, constructor};
+use crate::engine::{self, Bell, Site, Value, Wait, Waking, constructor, print};
 use crate::narrow::Locked;
 use crate::poison::verdict;
 use crate::thread::{self, Thread};
 use crate::time::Instant;
 
-/// Stands in for `std::sync::Condvar`. Like std's, it may wake spuriously and in any order.
+/// Stands in for `std::sync::Condvar`.
+///
+/// Like std's, it may wake spuriously and in any order, a wait that times out may have used up a
+/// notification, and waiting with a second mutex panics.
 #[derive(Debug, Hash)]
-pub struct Condvar(Locked<Vec<Thread>>);
+pub struct Condvar(Locked<Sleepers>);
+
+#[derive(Debug)]
+struct Sleepers {
+    threads: Vec<Thread>,
+    /// The identity of the mutex that they wait with, or zero.
+    mutex: Value,
+}
+
+impl Hash for Sleepers {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.threads.hash(state);
+        print::include(self.mutex, state);
+    }
+}
 
 /// Stands in for `std::sync::WaitTimeoutResult`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +50,7 @@ type Timed<'a, T> = (MutexGuard<'a, T>, WaitTimeoutResult);
 impl Condvar {
     constructor! {
         pub fn new() -> Self {
-            Self(Locked::latch(Vec::new()))
+            Self(Locked::latch(Sleepers { threads: Vec::new(), mutex: Value::ZERO }))
         }
     }
 
@@ -85,12 +103,13 @@ impl Condvar {
     #[track_caller]
     pub fn notify_one(&self) {
         let site = Location::caller();
-        let chosen =
-            self.0.with(|sleepers| match u8::try_from(sleepers.len()).unwrap_or(u8::MAX) {
+        let chosen = self.0.with(|Sleepers { threads, .. }| {
+            match u8::try_from(threads.len()).unwrap_or(u8::MAX) {
                 0 => None,
-                1 => sleepers.pop(),
-                many => Some(sleepers.remove(engine::current().choose(many, site).into())),
-            });
+                1 => threads.pop(),
+                many => Some(threads.remove(engine::current().choose(many, site).into())),
+            }
+        });
         if let Some(sleeper) = chosen {
             sleeper.bells().ring(Bell::Notify, site);
         }
@@ -98,7 +117,7 @@ impl Condvar {
 
     #[track_caller]
     pub fn notify_all(&self) {
-        for sleeper in self.0.with(std::mem::take) {
+        for sleeper in self.0.with(|sleepers| std::mem::take(&mut sleepers.threads)) {
             sleeper.bells().ring(Bell::Notify, Location::caller());
         }
     }
@@ -106,21 +125,31 @@ impl Condvar {
     #[track_caller]
     fn sleep<'a, T>(&self, guard: MutexGuard<'a, T>, timeout: Option<Duration>) -> Timed<'a, T> {
         let (me, site) = (thread::current(), Location::caller());
-        self.0.with(|sleepers| sleepers.push(me.clone()));
+        let mutex =
+            if engine::current().takes_liberties() { guard.identity() } else { Value::ZERO };
+        let is_admitted = self.0.with(|sleepers| {
+            let is_admitted = [Value::ZERO, mutex].contains(&sleepers.mutex);
+            if is_admitted {
+                sleepers.mutex = mutex;
+                sleepers.threads.push(me.clone());
+            }
+            is_admitted
+        });
+        assert!(is_admitted, "a condition variable is used with two mutexes");
         let (guard, waking) = guard.unlocked(|| self.await_notice(&me, timeout, site));
         (guard, WaitTimeoutResult(waking == Waking::Expired))
     }
 
     fn await_notice(&self, me: &Thread, timeout: Option<Duration>, site: Site) -> Waking {
         let wait = Wait { bell: Bell::Notify, timer: me.timer(timeout, site), spurious: true };
-        let mut waking = me.bells().wait(wait, site);
-        let withdraw = |sleepers: &mut Vec<Thread>, ()| {
-            let position = sleepers.iter().position(|other| other.number() == me.number());
-            position.map(|position| sleepers.remove(position)).is_some()
+        let waking = me.bells().wait(wait, site);
+        let withdraw = |sleepers: &mut Sleepers, ()| {
+            sleepers.threads.extract_if(.., |other| other.id() == me.id()).next().is_some()
         };
         if waking != Waking::Rung && !self.0.with_at(site, (), withdraw) {
-            // A notifier had already picked this thread, so the notification is spent on it.
-            waking = me.bells().wait(Wait::only_for(Bell::Notify), site);
+            // A notifier has picked this thread meanwhile. The notification is spent on it, and a
+            // wait that had timed out still says so.
+            me.bells().wait(Wait::only_for(Bell::Notify), site);
         }
         waking
     }

@@ -30,7 +30,9 @@ pub use self::loom::{Loom, LoomPass};
 #[cfg(feature = "shuttle")]
 pub use self::shuttle::Shuttle;
 pub use context::{Context, Role, panic_on_purpose, spawn};
-pub use op::{Action, AtomicOp, Bell, Birth, Debt, Fence, Format, Kind, Timer, Wait, Waking};
+pub use op::{
+    Action, AtomicOp, Bell, Birth, Debt, Fence, Format, Kind, Timer, Until, Wait, Waking,
+};
 pub use print::{Refs, ThreadNo, Value};
 pub use run_time::constructors_are_seen;
 pub(crate) use run_time::{at_run_time, constructor, is_static_data};
@@ -98,6 +100,11 @@ pub trait Engine: Sync {
     fn choose(&self, _options: u8, _site: Site) -> u8 {
         0
     }
+    /// Whether the primitives are to do what std allows and loom never does, such as shutting out
+    /// a reader.
+    fn takes_liberties(&self) -> bool {
+        false
+    }
     /// The time since the engine's clock started.
     fn now(&self, site: Site) -> Duration;
     /// Present if the engine tells states apart by what each thread has observed.
@@ -115,6 +122,10 @@ pub trait Word: Send + Sync {
     /// Carries out the load or the store of an access that has just been noted.
     fn apply_plainly(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
         self.apply(op, site)
+    }
+    /// Waits for a [`Format::Once`] to change. It may return early.
+    fn await_once(&self, _until: Until, site: Site) {
+        current().spin(site);
     }
     /// As [`Cell::retire`].
     fn retire(&self) {}
@@ -243,4 +254,10 @@ pub fn current() -> &'static dyn Engine {
 /// Stands for anything that the calling thread could have computed by now.
 pub fn recall() -> Value {
     current().history().map_or(Value::from(u64::MAX), History::recall)
+}
+
+/// Picks one of `options` ways on that std allows. The first is the only one that loom takes.
+pub(crate) fn liberty(options: usize, site: Site) -> usize {
+    let (engine, options) = (current(), u8::try_from(options).unwrap_or(u8::MAX));
+    if options > 1 && engine.takes_liberties() { engine.choose(options, site).into() } else { 0 }
 }

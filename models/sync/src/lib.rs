@@ -34,6 +34,32 @@
 //! atomic after `get_mut` must first be used before the race, or the run is unsupported. Inside
 //! your own `loom::model` or shuttle test, using a static panics.
 //!
+//! # What std leaves open
+//!
+//! On `explore`, a stand-in may do whatever std's documentation allows, and orders no more than std
+//! does. Each of these is tried both ways. The other engines, and a loom test, take fewer of them.
+//!
+//! | Type | It may |
+//! |---|---|
+//! | Atomics | Fail a weak comparison for no reason, also inside `fetch_update`, which then calls its closure again. |
+//! | [`Mutex`], [`RwLock`] | Go to any waiter. Refuse a `try_` call because of a holder whose unlock does not happen before it. |
+//! | [`RwLock`] | Shut out a reader while a writer waits, so that a second read lock deadlocks. |
+//! | [`Condvar`] | Wake any waiter, or more than one, or for no reason. Time out and use up a notification too. It panics at a second mutex. |
+//! | [`mpsc`], [`thread::scope`] | Use up an `unpark` while they wait, since std's wait by parking. |
+//! | [`thread::scope`], `is_finished` | Be done before the thread's thread-locals are destroyed. Only `join` waits for that. |
+//! | [`thread_local!`] | Be destroyed in any order. |
+//!
+//! | These are ordered | These are not |
+//! |---|---|
+//! | An unlock, before the next lock | A failed `try_lock`, `try_read` or `try_write`, with anything |
+//! | A writer, with every other holder | Two readers |
+//! | A send, before its receive. At a bound of 0, also the start of the receive before the end of the send | Two sends. A receive, with the send that it makes room for. Dropping one end, with the call that finds it gone |
+//! | A thread, before its `join`. Its closure, before the end of its scope | A thread, with `is_finished` |
+//! | An `unpark`, before the `park` that it ends | A notification, with the wait that it ends |
+//!
+//! Dropping an atomic, a lock or a cell is a plain write of it, and so are `into_inner` and `get_mut`.
+//! Any other use that is not ordered with one is a data race.
+//!
 //! # Differences from std
 //!
 //! | Type | Difference |
@@ -43,11 +69,12 @@
 //! | [`atomic::AtomicPtr`] | Where states are named by histories, an address in one must not be freed and allocated again in one run. |
 //! | [`cell::UnsafeCell`] | It has `with` and `with_mut` in place of `get`, as loom's does. |
 //! | [`Arc`] | It does not coerce to `dyn`, cannot be a `self` type and makes no `Waker`; its page has ways round. What its value borrows must outlive it. |
-//! | [`RwLock`] | A waiting writer never blocks a reader, and readers are ordered among themselves. |
-//! | [`mpsc`] | All calls on a bounded channel are ordered, not only a send and its receive. On loom and shuttle, so are those on any channel. |
-//! | [`Once`], [`OnceLock`], [`LazyLock`] | A thread that waits for one spins, so waiting for ever is a livelock. |
-//! | [`thread::scope`] | It also waits for its threads' thread-local destructors. If the engine unwinds that wait, as loom's own models do at a deadlock, the process aborts. |
-//! | [`thread::Builder`] | Stack sizes are ignored. |
+//! | [`Mutex`], [`RwLock`] | Locking one again on the same thread never panics. It deadlocks, or gives a second read lock. |
+//! | [`mpsc`] | `try_recv` and `try_send` are never out of date. On loom and shuttle, all calls on a channel are ordered, as are all on a read-write lock. |
+//! | [`Once`], [`OnceLock`], [`LazyLock`] | A thread that waits for one blocks only on `explore`, and spins elsewhere. |
+//! | [`thread::scope`] | If the engine unwinds its wait, as loom's own models do at a deadlock, the process aborts. |
+//! | [`thread::Builder`] | Stack sizes are ignored, and a spawn never fails. |
+//! | [`thread_local!`] | Every destructor runs, and a value is never made again once it is destroyed. |
 //! | [`time`] | Under a model the clock is virtual. |
 //!
 //! # Features

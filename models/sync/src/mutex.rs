@@ -189,6 +189,10 @@ impl<T: ?Sized> MutexGuard<'_, T> {
         (self, result)
     }
 
+    pub(crate) fn identity(&self) -> Value {
+        self.lock.identity()
+    }
+
     #[track_caller]
     pub(crate) fn is_poisoned(&self) -> bool {
         self.guarded.poison.is_set_for_holder(|| self.lock.identity())

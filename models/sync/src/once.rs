@@ -1,18 +1,17 @@
 //! Stands in for `std::sync::Once`.
 
 use std::fmt;
-use std::panic::Location;
 
 use crate::OnceLock;
-use crate::engine::{self, constructor};
+use crate::engine::constructor;
 
 const POISONED: &str = "Once instance has previously been poisoned";
 
 /// Stands in for `std::sync::Once`.
 pub struct Once {
     completed: OnceLock<()>,
-    /// Set for good by the first closure that panics. It means nothing after completion.
-    poisoned: OnceLock<()>,
+    /// Set once the first closure has returned or panicked. Another runs only if it panicked.
+    tried: OnceLock<()>,
 }
 
 /// Stands in for `std::sync::OnceState`.
@@ -28,12 +27,12 @@ impl OnceState {
     }
 }
 
-/// Poisons a `Once` unless it is forgotten.
+/// Notes that a closure has ended, in either way.
 struct Attempt<'a>(&'a Once);
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        self.0.poisoned.get_or_init(|| ());
+        self.0.tried.get_or_init(|| ());
     }
 }
 
@@ -42,7 +41,7 @@ impl Once {
     constructor! {
         #[allow(clippy::new_without_default, reason = "std's has none")]
         pub fn new() -> Self {
-            Self { completed: OnceLock::new(), poisoned: OnceLock::new() }
+            Self { completed: OnceLock::new(), tried: OnceLock::new() }
         }
     }
 
@@ -58,10 +57,9 @@ impl Once {
     pub fn call_once_force<F: FnOnce(&OnceState)>(&self, f: F) {
         if !self.is_completed() {
             self.completed.get_or_init(|| {
-                let state = OnceState { poisoned: self.poisoned.get().is_some() };
-                let attempt = Attempt(self);
+                let state = OnceState { poisoned: self.tried.get().is_some() };
+                let _attempt = Attempt(self);
                 f(&state);
-                std::mem::forget(attempt);
             });
         }
     }
@@ -73,12 +71,10 @@ impl Once {
 
     #[track_caller]
     pub fn wait(&self) {
-        while !self.is_completed() {
-            if self.poisoned.get().is_some() {
-                // This waits for a forced call that is under way, and panics if there is none.
-                return self.call_once(|| ());
-            }
-            engine::current().spin(Location::caller());
+        if !self.is_completed() {
+            self.tried.wait();
+            // This waits for a call that is under way, and panics unless one has completed.
+            self.call_once(|| ());
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use crate::engine::{self, Action, AtomicOp, Birth, Format, Site, Value, Word, constructor};
+use crate::engine::{self, Action, AtomicOp, Birth, Format, Site, Until, Value, Word, constructor};
 use crate::object::{Body, Object};
 
 const EMPTY: u64 = 0;
@@ -39,7 +39,7 @@ impl<T> OnceLock<T> {
         loop {
             match self.get() {
                 Some(value) => return value,
-                None => engine::current().spin(Location::caller()),
+                None => self.0.get().0.await_once(Until::Set, Location::caller()),
             }
         }
     }
@@ -59,7 +59,7 @@ impl<T> OnceLock<T> {
             if state.bits > RUNNING {
                 return self.value().expect("a finished OnceLock has its value");
             }
-            engine::current().spin(Location::caller());
+            self.0.get().0.await_once(Until::Idle, Location::caller());
         }
         let _finish = Finish(self, Location::caller());
         let ((state, value), mut make) = (self.0.get(), Some(make));

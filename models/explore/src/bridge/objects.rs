@@ -2,7 +2,7 @@
 
 use bagcheck_sync::engine::print::Shape;
 use bagcheck_sync::engine::{
-    self, Action, AtomicOp, Birth, Format, Held, Kind, Lock, Site, Value, Word,
+    self, Action, AtomicOp, Birth, Format, Held, Kind, Lock, Site, Until, Value, Word,
 };
 
 use super::strand::{Dialect, RunId, Strand, ask, check_run, dialect, send, strand, try_strand};
@@ -29,7 +29,7 @@ impl Handle {
     pub(super) fn new(kind: Kind, initial: Option<Value>, birth: Birth, site: Site) -> Box<Self> {
         let strand = strand();
         let birth = strand.backdating.get().map_or(birth, Birth::Unseen);
-        let built_in = matches!(kind, Kind::Word(Format::Once | Format::Count));
+        let built_in = matches!(kind, Kind::Word(Format::Once | Format::Count | Format::Holders));
         let run = strand.run.setting.id;
         let mut handle =
             Box::new(Self { object: Name(0), run, built_in, made_at: site, announcement: None });
@@ -129,6 +129,10 @@ impl Word for Handle {
             if writes { Op::Write { object, contents: None } } else { Op::Read(object) },
             site,
         );
+    }
+
+    fn await_once(&self, until: Until, site: Site) {
+        self.ask(Op::Await { object: self.object, until }, site);
     }
 
     fn retire(&self) {

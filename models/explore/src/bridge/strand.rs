@@ -33,6 +33,12 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// Whether the primitives do what std allows and loom never does. A phased model's do.
+    #[inline]
+    pub(crate) fn takes_liberties(dialect: Option<Self>) -> bool {
+        dialect != Some(Self::Loom)
+    }
+
     pub(super) fn role(self) -> Role {
         match self {
             Self::Std => Role::Plain,

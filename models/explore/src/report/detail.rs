@@ -126,7 +126,7 @@ pub(super) fn may_write<E>(op: Op<E>) -> bool {
     match op {
         Op::Atomic { op, .. } => !matches!(op.action, Action::Load | Action::LoadOnce),
         Op::Create { making, .. } => making != Making::Earlier,
-        Op::Read(_) | Op::Describe { .. } => false,
+        Op::Read(_) | Op::Await { .. } | Op::Describe { .. } => false,
         _ => true,
     }
 }

@@ -86,7 +86,7 @@ impl<'a, N: Narrator> Names<'a, N> {
                 self.narrator.describe(field, number).unwrap_or_else(|| number.to_string())
             }
             Format::Signed(bits) => (value.bits.cast_signed() >> (64 - bits)).to_string(),
-            Format::Count => value.bits.to_string(),
+            Format::Count | Format::Holders => value.bits.to_string(),
             Format::Once => ["unset", "being set", "set"][value.bits.min(2) as usize].into(),
             Format::Pointer => match self.pointers.get(&value) {
                 Some(0) => "null".into(),
@@ -111,6 +111,7 @@ fn field_of<N: Narrator>(
     }
     let sort = match object.kind {
         Kind::Word(Format::Count) | Kind::Owners => "Arc",
+        Kind::Word(Format::Holders) => "lock",
         Kind::Word(_) => "atomic",
         Kind::Mutex | Kind::Latch => "lock",
         Kind::Cell | Kind::Payload => "cell",

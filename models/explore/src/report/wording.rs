@@ -22,12 +22,15 @@ pub(super) struct Past<E> {
     previous: HashMap<ThreadNo, Op<E>>,
     /// Cells that a thread has begun to write. It writes them again to say what they then hold.
     being_written: HashSet<(ThreadNo, Option<ObjectNo>)>,
+    locked: HashSet<Option<ObjectNo>>,
+    /// Who has joined whom. The end of a scope joins its threads again.
+    joined: HashSet<(ThreadNo, ThreadNo)>,
 }
 
 impl<E: Copy> Past<E> {
     pub(super) fn new() -> Self {
-        let (initial, wrote, previous, being_written) = Default::default();
-        Self { initial, wrote, previous, being_written }
+        let (initial, wrote, previous, being_written, locked, joined) = Default::default();
+        Self { initial, wrote, previous, being_written, locked, joined }
     }
 
     pub(super) fn add(&mut self, record: &Record<E>, object: Option<ObjectNo>, has_begun: bool) {
@@ -47,6 +50,11 @@ impl<E: Copy> Past<E> {
         match record.step.op {
             Op::Write { contents: None, .. } => _ = self.being_written.insert(writer),
             Op::Write { .. } | Op::Describe { .. } => _ = self.being_written.remove(&writer),
+            Op::Lock(_) | Op::TryLock(_) if record.seen.is_some_and(|seen| !seen.failed) => {
+                self.locked.insert(object);
+            }
+            Op::Join(other) if !record.is_blocked => _ = self.joined.insert((record.thread, other)),
+            Op::Unlock { .. } => _ = self.locked.remove(&object),
             _ => {}
         }
         self.previous.insert(record.thread, record.step.op);
@@ -56,7 +64,9 @@ impl<E: Copy> Past<E> {
 /// What the operation left in its object, if it changed it and that is known.
 fn written<E: Copy>(record: &Record<E>) -> Option<Value> {
     match (record.step.op, record.seen) {
-        (Op::Atomic { op: AtomicOp { action: Action::Tally(_), .. }, .. }, _) => record.latest,
+        (Op::Atomic { op: AtomicOp { action: Action::Tally(_) | Action::Hold(_), .. }, .. }, _) => {
+            record.latest
+        }
         (Op::Atomic { op, .. }, Some(Seen { value, failed: false })) => op.action.result(value),
         (Op::Create { initial, .. }, _) => Some(initial),
         (Op::Write { contents, .. }, _) => contents.or(record.latest),
@@ -83,6 +93,7 @@ impl<N: Narrator> Wording<'_, N> {
     ) -> Option<(RowKind, String)> {
         match record.step.op {
             Op::Report(event) => N::tell(event),
+            Op::Join(other) if self.past.joined.contains(&(record.thread, other)) => None,
             op if record.is_blocked => Some((RowKind::Block, self.blocked(op, object)?)),
             _ if object.is_some_and(|object| self.shown[object] == Shown::Nothing) => None,
             op if op.object().is_some() => Some((RowKind::Step, self.access(record, object)?)),
@@ -96,7 +107,9 @@ impl<N: Narrator> Wording<'_, N> {
 
     fn blocked(&self, op: Op<N::Event>, object: Option<ObjectNo>) -> Option<String> {
         Some(match op {
-            Op::Lock(_) | Op::Take { .. } => format!("waits for {}", self.names.name(object)),
+            Op::Lock(_) | Op::Take { .. } | Op::Await { .. } => {
+                format!("waits for {}", self.names.name(object))
+            }
             Op::Join(thread) => format!("waits for {} to end", self.mention(thread)),
             Op::Wait(wait) if wait.bell == Bell::Lock => "waits for a read-write lock".into(),
             Op::Wait(_) => "sleeps".into(),
@@ -117,7 +130,19 @@ impl<N: Narrator> Wording<'_, N> {
                 (Kind::Payload, _) | (_, Shown::Everything) => format!("makes {name}"),
                 _ => return None,
             },
+            Op::Atomic { op: AtomicOp { action: Action::Hold(by), ordering }, .. } => {
+                match (by, ordering) {
+                    (0, _) if record.seen.is_some() => return None,
+                    (_, Ordering::Release) => format!("unlocks {name}"),
+                    (1, Ordering::Relaxed) => format!("locks {name} for reading"),
+                    (1, _) => format!("locks {name} for writing"),
+                    _ => format!("uses {name}"),
+                }
+            }
             Op::Atomic { op, .. } => self.atomic(record, object, op),
+            Op::TryLock(_) if seen.failed && !self.past.locked.contains(&object) => {
+                format!("finds {name} locked, not having seen its unlock")
+            }
             Op::TryLock(_) if seen.failed => format!("finds {name} locked"),
             Op::Lock(_) | Op::TryLock(_) => format!("locks {name}"),
             Op::Unlock { .. } => format!("unlocks {name}"),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bagcheck_sync::engine::{
-    Action, AtomicOp, Bell, Kind, Refs, ThreadNo, Timer, Value, Wait, Waking,
+    Action, AtomicOp, Bell, Format, Kind, Refs, ThreadNo, Timer, Value, Wait, Waking,
 };
 
 use super::{Halting, Performer, Threads};
@@ -72,17 +72,22 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             }
             Op::Lock(object) => {
                 self.notice(Scheduling::Locks)?;
+                self.leave_use_of_lock(usage, Kind::Latch);
                 return self.lock(object);
+            }
+            Op::Await { object, .. } => {
+                self.notice(Scheduling::Locks)?;
+                self.see_change(object)?;
             }
             Op::TryLock(object) => {
                 if !self.sharing.is_on() {
                     self.require(Fact::LocksAreTried)?;
                 }
-                self.leave_use_of_lock(usage);
+                self.leave_use_of_lock(usage, Kind::Mutex);
                 return self.lock(object);
             }
             Op::Unlock { object, contents } => {
-                self.leave_use_of_lock(usage);
+                self.leave_use_of_lock(usage, Kind::Mutex);
                 self.release(object, false, contents)?;
             }
             Op::Post(object) => self.release(object, true, Value::default())?,
@@ -138,7 +143,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     #[inline]
-    fn choose(&mut self, options: u8) -> u8 {
+    pub(super) fn choose(&mut self, options: u8) -> u8 {
         if self.state.core.turns.focus == Focus::On { self.chosen.choose(options) } else { 0 }
     }
 
@@ -223,10 +228,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         !others.is_empty() && self.is_racing()
     }
 
-    /// Leaves a use of a lock for its drop, or a `get_mut`, to race with.
+    /// Leaves a use of a lock of this kind for its drop, or a `get_mut`, to race with. A mutex is
+    /// in use until it is unlocked. A latch is released from within, so only taking it counts.
     #[inline]
-    fn leave_use_of_lock(&mut self, usage: Option<(Name, Use)>) {
-        if let Some((lock, _)) = usage.filter(|_| self.state.core.is_weak) {
+    fn leave_use_of_lock(&mut self, usage: Option<(Name, Use)>, kind: Kind) {
+        if let Some((lock, _)) = usage.filter(|_| self.state.core.is_weak && self.takes_liberties())
+            && self.state.find(lock).is_some_and(|at| self.state.objects[at].kind == kind)
+        {
             self.leave_access(lock, Sort::Loaded, Use::Load);
         }
     }
@@ -275,7 +283,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         how: Option<Use>,
         is_plain: bool,
     ) -> Halting<Seen, M> {
-        let Object { name: object, latest: before, .. } = self.state.objects[at];
+        let Object { name: object, kind, latest: before, .. } = self.state.objects[at];
+        // Only `try_read` and `try_write` can tell its older values from its latest.
+        let is_count = kind == Kind::Word(Format::Holders) && !self.sharing.is_on();
+        if is_count && op.action == Action::Load {
+            self.require(Fact::LocksAreTried)?;
+        }
         let writes = how.is_some_and(|how| how != Use::Load);
         let sort = if writes { Sort::Stored } else { Sort::Loaded };
         if self.races(object, sort) {
@@ -289,7 +302,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let audience = match writes && self.is_spared(object, Uses::INSPECTING) {
             true if self.is_spared(object, Uses::ALL) => Audience::Nobody,
             true => Audience::UpToDate,
-            false if is_plain => Audience::UpToDate,
+            false if is_plain || (is_count && !self.world.facts.locks_are_tried) => {
+                Audience::UpToDate
+            }
             false => Audience::Anybody,
         };
         let access = Access {
@@ -434,6 +449,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             self.state.thread_mut(me).tokens &= !wait.bell.bit();
             if self.state.core.is_weak && wait.bell == Bell::Park {
                 self.state.weak.wake(me);
+            }
+            if wait.bell == Bell::ViaPark {
+                self.may_swallow_unpark();
             }
             return Ok(Waking::Rung);
         }

@@ -76,8 +76,11 @@ fn needs_two_preemptions(mine: usize, theirs: usize) {
     let walk = |me: usize| {
         let mut has_met = false;
         for stage in 1..=7 {
-            let mix = |old: u64| Some(old.wrapping_mul(3) + me as u64);
-            history.fetch_update(SeqCst, SeqCst, mix).unwrap();
+            let mix = |old: u64| old.wrapping_mul(3) + me as u64;
+            let mut old = history.load(SeqCst);
+            while let Err(newer) = history.compare_exchange(old, mix(old), SeqCst, SeqCst) {
+                old = newer;
+            }
             stages[me].store(stage, SeqCst);
             has_met |= (stage, stages[1 - me].load(SeqCst)) == (mine + 1, theirs);
         }

@@ -9,6 +9,7 @@ mod child;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod crashes;
 mod leaks;
+mod liberties;
 mod loops;
 mod manual;
 mod misuse;

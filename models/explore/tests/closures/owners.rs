@@ -7,6 +7,7 @@ use bagcheck_explore::sync::cell::{Plain, UnsafeCell};
 use bagcheck_explore::sync::{Arc, Condvar, Mutex, OnceLock, RwLock, thread};
 use bagcheck_explore::{Memory, Verdict};
 
+use crate::races::in_turn;
 use crate::{assert_failure, assert_verdict, both_ways, fails, passes, race};
 
 /// An object that two threads reach with nothing to order them.
@@ -31,15 +32,9 @@ impl<T> Exposed<T> {
     }
 }
 
-/// Runs `first` on one thread, and `second` on another once a flag says that it is done.
-fn hand_over(ordering: Ordering, first: impl FnOnce() + Send, second: impl FnOnce()) {
-    let is_done = AtomicBool::new(false);
-    race(|| (first(), is_done.store(true, ordering)), || is_done.load(Acquire).then(second));
-}
-
 fn share_then_own<T>(ordering: Ordering, object: T, share: fn(&T), own: fn(&mut Option<T>)) {
     let object = Exposed::new(object);
-    hand_over(ordering, || share(object.get()), || own(object.place()));
+    in_turn(ordering, Acquire, || share(object.get()), || own(object.place()));
 }
 
 /// Each use as an owner must be ordered after the shared use.
@@ -74,7 +69,7 @@ are_writes! {
 
 fn own_then_share<T>(ordering: Ordering, object: T, own: fn(&mut T), share: fn(&T)) {
     let object = Exposed::new(object);
-    hand_over(ordering, || own(object.place().as_mut().unwrap()), || share(object.get()));
+    in_turn(ordering, Acquire, || own(object.place().as_mut().unwrap()), || share(object.get()));
 }
 
 #[test]

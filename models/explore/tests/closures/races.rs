@@ -12,7 +12,12 @@ use bagcheck_explore::{Memory, Verdict};
 use crate::{OnDrop, assert_failure, assert_verdict, both_ways, fails, has_outcomes, passes, race};
 
 /// Runs `first` on one thread, and `second` on another if that sees a flag which is set afterwards.
-fn in_turn(store: Ordering, load: Ordering, first: impl FnOnce() + Send, second: impl FnOnce()) {
+pub(crate) fn in_turn(
+    store: Ordering,
+    load: Ordering,
+    first: impl FnOnce() + Send,
+    second: impl FnOnce(),
+) {
     let flag = AtomicBool::new(false);
     let publish = || {
         first();
@@ -87,15 +92,6 @@ fn a_channel_orders_a_send_before_the_drop_of_its_unread_message() {
         let (cell, (sender, receiver)) = (Plain::new(0), mpsc::channel());
         let send = || _ = (cell.replace(1), sender.send(OnDrop(|| assert_eq!(cell.get(), 1))));
         race(send, || drop(receiver));
-    });
-}
-
-#[test]
-fn a_channel_orders_a_drop_before_the_call_that_finds_it() {
-    passes(|| {
-        let (cell, (sender, receiver)) = (Plain::new(0), mpsc::channel::<()>());
-        let leave = || _ = (cell.replace(1), drop(sender));
-        race(leave, || assert_eq!((receiver.recv().ok(), cell.get()), (None, 1)));
     });
 }
 

@@ -38,6 +38,7 @@ const STALE_READ: &str = "    | main                                | thread 1
     |    (reports.rs)
     |    STALE: sees the initial value    |
   6 |  panics                             |
+  7 |  joins thread 1 (main.rs)
 ";
 
 #[test]

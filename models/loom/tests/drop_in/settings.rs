@@ -140,3 +140,14 @@ fn a_failure_is_replayed() {
     let run = child.run(&[("BAGCHECK_REPLAY", file), ("LOOM_MAX_DURATION", "0")]);
     assert!(!run.fails().says("an update is lost").output.contains("new search"));
 }
+
+/// loom itself cannot give one thread two read locks.
+#[test]
+fn a_waiting_writer_shuts_out_no_reader() {
+    loom::model(|| {
+        let ours = Arc::new(loom::sync::RwLock::new(()));
+        let theirs = Arc::clone(&ours);
+        loom::thread::spawn(move || drop(theirs.write()));
+        drop((ours.read(), ours.read()));
+    });
+}

@@ -61,6 +61,11 @@ impl Context {
     pub fn print_destructors(&self, shape: &mut Shape) {
         self.locals.print(shape, true);
     }
+
+    /// Whether any of them is left to run.
+    pub fn has_destructors(&self) -> bool {
+        self.locals.has_destructors()
+    }
 }
 
 /// Starts a thread on the current engine, and runs its thread-locals' destructors at its end.

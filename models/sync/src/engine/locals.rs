@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::hash::Hash;
+use std::panic::Location;
 use std::rc::Rc;
 
 use super::print::Shape;
@@ -18,6 +19,12 @@ pub(crate) struct Local {
     pub(crate) has_destructor: bool,
 }
 
+impl Local {
+    fn awaits_destruction(&self) -> bool {
+        self.has_destructor && self.value.is_some()
+    }
+}
+
 /// One thread's values, sorted by key.
 #[derive(Default)]
 pub(crate) struct Locals(pub(crate) RefCell<Vec<Local>>);
@@ -31,10 +38,17 @@ impl Locals {
         }
     }
 
+    pub(crate) fn has_destructors(&self) -> bool {
+        self.0.borrow().iter().any(Local::awaits_destruction)
+    }
+
+    /// std promises no order.
     pub(crate) fn destroy(&self) {
         let next = || {
+            let left = self.0.borrow().iter().filter(|local| local.awaits_destruction()).count();
+            let chosen = super::liberty(left, Location::caller());
             let mut locals = self.0.borrow_mut();
-            locals.iter_mut().filter(|local| local.has_destructor).find_map(|l| l.value.take())
+            locals.iter_mut().filter(|local| local.awaits_destruction()).nth(chosen)?.value.take()
         };
         std::iter::from_fn(next).for_each(drop);
     }

@@ -61,6 +61,25 @@ pub enum Format {
     Once,
     /// The count of an `Arc`.
     Count,
+    /// How many readers, or how many writers, a read-write lock has.
+    Holders,
+}
+
+/// What a thread waits for in a [`Format::Once`], which is 0, or 1 while it is being set, or set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Until {
+    /// Nobody is setting it.
+    Idle,
+    /// It is set.
+    Set,
+}
+
+impl Until {
+    /// Whether the wait is over.
+    #[inline]
+    pub fn holds_of(self, state: Value) -> bool {
+        state.bits > 1 || (self == Self::Idle && state.bits == 0)
+    }
 }
 
 /// One access to an atomic word.
@@ -85,6 +104,8 @@ pub enum Action {
     /// An add that reveals only whether it took a count from one to zero. If it did, it also
     /// acquires.
     Tally(u64),
+    /// An add to a [`Format::Holders`], made under a latch. It reveals nothing.
+    Hold(u64),
     And(u64),
     Or(u64),
     Xor(u64),
@@ -124,7 +145,7 @@ impl Action {
         match self {
             Self::Load | Self::LoadOnce => None,
             Self::Store(new) | Self::Swap(new) => Some(new),
-            Self::Add(n) | Self::Tally(n) => Some(old.bits.wrapping_add(n).into()),
+            Self::Add(n) | Self::Tally(n) | Self::Hold(n) => Some(old.bits.wrapping_add(n).into()),
             Self::And(n) => Some((old.bits & n).into()),
             Self::Or(n) => Some((old.bits | n).into()),
             Self::Xor(n) => Some((old.bits ^ n).into()),
@@ -159,7 +180,7 @@ macro_rules! apply_to_atomic {
             Action::Load | Action::LoadOnce => Ok(load(ordering)),
             // loom gives impossible results when a plain store races with a read-modify-write.
             Action::Store(new) | Action::Swap(new) => Ok(atomic.swap(new.bits, ordering)),
-            Action::Add(n) => Ok(atomic.fetch_add(n, ordering)),
+            Action::Add(n) | Action::Hold(n) => Ok(atomic.fetch_add(n, ordering)),
             Action::Tally(n) => {
                 let old = atomic.fetch_add(n, ordering);
                 if old == 1 && n == u64::MAX {
@@ -216,6 +237,8 @@ pub enum Bell {
     Sleep,
     /// The harness dismissing a thread that has finished its script.
     Dismiss,
+    /// Channels and scopes. std waits for those by parking, which may use up the token of `Park`.
+    ViaPark,
 }
 
 impl Bell {

@@ -77,6 +77,10 @@ pub struct Value {
     pub refs: Refs,
 }
 
+impl Value {
+    pub(crate) const ZERO: Self = Self { bits: 0, refs: Refs(0) };
+}
+
 impl From<u64> for Value {
     #[inline]
     fn from(bits: u64) -> Self {

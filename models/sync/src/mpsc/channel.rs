@@ -7,7 +7,8 @@
 //!
 //! Whoever takes a thread out of the state rings it exactly once, and it always waits for that.
 //!
-//! The lock of an unbounded channel orders nothing. Each message brings its own order, in a [`Baton`].
+//! The lock orders nothing, so neither does making room, nor finding the other end gone. Each message
+//! brings its own order, in a [`Baton`].
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -29,8 +30,8 @@ pub(super) enum Patience {
 pub(super) struct Channel<T> {
     state: Mutex<State<T>>,
     bound: usize,
-    /// Orders an end's drop before the call that finds it gone.
-    farewell: Mutex<()>,
+    /// With a bound of 0, orders the start of a receive before the end of the send that it meets.
+    rendezvous: Option<Mutex<()>>,
 }
 
 struct State<T> {
@@ -107,7 +108,7 @@ impl<T> State<T> {
 }
 
 fn wake(threads: impl IntoIterator<Item = Thread>, site: Site) {
-    threads.into_iter().for_each(|thread| thread.bells().ring(Bell::Notify, site));
+    threads.into_iter().for_each(|thread| thread.bells().ring(Bell::ViaPark, site));
 }
 
 impl<T> Channel<T> {
@@ -115,11 +116,13 @@ impl<T> Channel<T> {
     #[track_caller]
     pub(super) fn new(bound: usize) -> Self {
         let state = State { queue: VecDeque::new(), senders: 1, receivers: 1, sleeper: None };
-        let state = match bound {
-            usize::MAX => Mutex::hashed_as::<State<T>, true>(state),
-            _ => Mutex::hashed(state),
-        };
-        Self { state: state.never_retired(), bound, farewell: Mutex::hashed(()).never_retired() }
+        let state = Mutex::hashed_as::<State<T>, true>(state).never_retired();
+        let rendezvous = if bound == 0 { Some(Mutex::hashed(()).never_retired()) } else { None };
+        Self { state, bound, rendezvous }
+    }
+
+    fn meet(&self, site: Site) {
+        self.rendezvous.iter().for_each(|rendezvous| drop(rendezvous.guard_at(site)));
     }
 
     pub(super) fn send(
@@ -128,12 +131,15 @@ impl<T> Channel<T> {
         patience: Patience,
         site: Site,
     ) -> Result<(), TrySendError<T>> {
+        self.hand_in(value, patience, site).inspect(|()| self.meet(site))
+    }
+
+    fn hand_in(&self, value: T, patience: Patience, site: Site) -> Result<(), TrySendError<T>> {
         let history = engine::recall();
         let baton = Baton::new(history, site);
         let mut message = Message { baton, value, history, blocked_sender: None };
         let mut state = self.state.guard_at(site);
         if state.receivers == 0 {
-            drop(self.farewell.guard_at(site));
             return Err(TrySendError::Disconnected(message.value));
         }
         if state.queue.len() < self.bound || state.sleeper.is_some() {
@@ -150,7 +156,7 @@ impl<T> Channel<T> {
         message.blocked_sender = Some(me.clone());
         state.queue.push_back(message);
         drop(state);
-        me.bells().wait(Wait::only_for(Bell::Notify), site);
+        me.bells().wait(Wait::only_for(Bell::ViaPark), site);
 
         let mut state = self.state.guard_at(site);
         let is_mine = |message: &Message<T>| {
@@ -161,6 +167,7 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn receive(&self, patience: Patience, site: Site) -> Result<T, RecvTimeoutError> {
+        self.meet(site);
         let mut state = self.state.guard_at(site);
         if state.queue.is_empty() && state.senders > 0 && patience != Patience::None {
             let me = thread::current();
@@ -168,22 +175,21 @@ impl<T> Channel<T> {
             drop(state);
             let timeout =
                 if let Patience::Until(timeout) = patience { Some(timeout) } else { None };
-            let wait = Wait { timer: me.timer(timeout, site), ..Wait::only_for(Bell::Notify) };
+            let wait = Wait { timer: me.timer(timeout, site), ..Wait::only_for(Bell::ViaPark) };
             let waking = me.bells().wait(wait, site);
             state = self.state.guard_at(site);
             if state.sleeper.take().is_none() && waking != Waking::Rung {
                 // A sender got in after the time ran out, and its ring must not be left over.
                 drop(state);
-                me.bells().wait(Wait::only_for(Bell::Notify), site);
+                me.bells().wait(Wait::only_for(Bell::ViaPark), site);
                 state = self.state.guard_at(site);
             }
         }
         let Some((message, admitted)) = state.pop(self.bound) else {
-            if state.senders > 0 {
-                return Err(RecvTimeoutError::Timeout);
-            }
-            drop(self.farewell.guard_at(site));
-            return Err(RecvTimeoutError::Disconnected);
+            return Err(match state.senders {
+                0 => RecvTimeoutError::Disconnected,
+                _ => RecvTimeoutError::Timeout,
+            });
         };
         drop(state);
         wake(admitted, site);
@@ -196,7 +202,6 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn remove_sender(&self, site: Site) {
-        drop(self.farewell.guard_at(site));
         let mut state = self.state.guard_at(site);
         state.senders -= 1;
         let sleeper = if state.senders == 0 { state.sleeper.take() } else { None };
@@ -205,7 +210,6 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn remove_receiver(&self, site: Site) {
-        drop(self.farewell.guard_at(site));
         let mut state = self.state.guard_at(site);
         state.receivers = 0;
         let (refused, unread): (VecDeque<_>, _) = std::mem::take(&mut state.queue)

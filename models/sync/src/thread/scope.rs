@@ -2,7 +2,8 @@
 //!
 //! A scoped thread is counted before it starts, and uncounted once its closure and its end of the
 //! packet are gone. [`scope`] neither returns nor unwinds until the count is zero. The count is
-//! behind a `Mutex`, so this holds whatever the engine's bells do.
+//! behind a `Mutex`, so this holds whatever the engine's bells do. As in std, a thread's thread-locals
+//! are destroyed after it is uncounted.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -12,15 +13,18 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread::Result;
 
-use super::packet::{Unreported, packet};
+use super::packet::{Unreported, has_destructors, packet};
 use super::unchecked::erase;
 use super::{Builder, JoinHandle, Thread, current, own};
 use crate::Mutex;
-use crate::engine::{self, Bell, Site, Wait};
+use crate::engine::{self, Bell, Role, Site, ThreadNo, Wait};
 
 #[derive(Default)]
 struct Members {
     running: usize,
+    /// A bit for each of a closure's threads that had nothing left to do when it was uncounted. The
+    /// search is smaller if the engine hears that the scope is past their ends.
+    ending: u64,
     /// The thread that opened the scope, once it waits.
     waiting: Option<Thread>,
     /// The threads that panicked and have not been joined.
@@ -29,7 +33,7 @@ struct Members {
 
 impl Hash for Members {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.running, &self.waiting).hash(state);
+        (self.running, self.ending, &self.waiting).hash(state);
         self.panicked.iter().for_each(|(thread, _)| thread.hash(state));
     }
 }
@@ -41,9 +45,13 @@ impl Drop for Membership {
     fn drop(&mut self) {
         let mut members = self.0.guard_at(self.1);
         members.running -= 1;
+        let me = own();
+        if matches!(me.role(), Role::Plain | Role::Untimed) && !has_destructors() {
+            members.ending |= 1_u64.checked_shl(me.number().0).unwrap_or(0);
+        }
         let waiting = if members.running == 0 { members.waiting.take() } else { None };
         drop(members);
-        waiting.inspect(|thread| thread.bells().ring(Bell::Notify, self.1));
+        waiting.inspect(|thread| thread.bells().ring(Bell::ViaPark, self.1));
     }
 }
 
@@ -55,6 +63,8 @@ pub struct Scope<'scope, 'env: 'scope> {
 }
 
 /// Runs `f`, whose threads may borrow from outside it, and waits for all of them.
+///
+/// As in std, it does not wait for the destructors of their thread-locals. A join does.
 ///
 /// # Panics
 /// If `f` does, or a thread that nobody joined.
@@ -108,11 +118,16 @@ impl<'scope> Scope<'scope, '_> {
             let mut members = self.members.guard();
             if members.running == 0 {
                 std::mem::forget(abort);
-                return std::mem::take(&mut members.panicked);
+                let (ending, panicked) = (members.ending, std::mem::take(&mut members.panicked));
+                drop(members);
+                for thread in (0..u64::BITS).filter(|thread| ending >> thread & 1 == 1) {
+                    engine::current().await_exit(ThreadNo(thread), Location::caller());
+                }
+                return panicked;
             }
             members.waiting = Some(current());
             drop(members);
-            own().bells().wait(Wait::only_for(Bell::Notify), Location::caller());
+            own().bells().wait(Wait::only_for(Bell::ViaPark), Location::caller());
         }
     }
 }
@@ -141,7 +156,7 @@ impl Builder {
         let members = Arc::clone(&scope.members);
         let thread = self.start(move || {
             let _membership = Membership(members, site);
-            main();
+            main()
         });
         Ok(ScopedJoinHandle { handle: JoinHandle { thread, claim }, members: &scope.members })
     }
@@ -159,7 +174,7 @@ impl<T> ScopedJoinHandle<'_, T> {
         self.handle.thread()
     }
 
-    /// Whether [`join`](Self::join) would return at once.
+    /// As [`JoinHandle::is_finished`].
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         self.handle.is_finished()

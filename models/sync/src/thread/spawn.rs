@@ -5,7 +5,7 @@ use std::io;
 use std::panic::Location;
 use std::thread::Result;
 
-use super::packet::{Claim, packet};
+use super::packet::{Claim, Epilogue, packet};
 use super::{Thread, own};
 use crate::engine::{self, Role};
 
@@ -54,7 +54,9 @@ impl Builder {
     }
 
     #[track_caller]
-    pub(super) fn start(self, main: impl FnOnce() + Send + 'static) -> Thread {
+    pub(super) fn start(self, main: impl FnOnce() -> Epilogue + Send + 'static) -> Thread {
+        let site = Location::caller();
+        let main = move || main().run(site);
         let role = match own().role() {
             Role::Caller | Role::Helper => Role::Helper,
             inherited @ (Role::Plain | Role::Untimed) => inherited,
@@ -83,7 +85,8 @@ impl<T> JoinHandle<T> {
         &self.thread
     }
 
-    /// Whether [`join`](Self::join) would return at once.
+    /// Whether the thread's closure has ended. As in std, this orders nothing, and the thread's
+    /// thread-locals may not yet have been destroyed.
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         self.claim.is_ready()

@@ -3,17 +3,17 @@
 use std::io;
 use std::panic::Location;
 
-use super::packet::packet;
+use super::packet::{Epilogue, packet};
 use super::{Builder, JoinHandle};
 
-pub(super) type Main = Box<dyn FnOnce() + Send>;
+pub(super) type Main = Box<dyn FnOnce() -> Epilogue + Send>;
 
 /// # Safety
 /// What `main` borrows must last until it has been called or dropped. Unless it is `Send`, that
 /// must happen on this OS thread.
-pub(super) unsafe fn erase<'a>(main: Box<dyn FnOnce() + 'a>) -> Main {
+pub(super) unsafe fn erase<'a>(main: Box<dyn FnOnce() -> Epilogue + 'a>) -> Main {
     // SAFETY: only a lifetime and an auto trait change, and the contract answers for both.
-    unsafe { std::mem::transmute::<Box<dyn FnOnce() + 'a>, Main>(main) }
+    unsafe { std::mem::transmute::<Box<dyn FnOnce() -> Epilogue + 'a>, Main>(main) }
 }
 
 impl Builder {

@@ -78,6 +78,41 @@ pub fn join_waits_for_destructors() {
     assert_eq!(said.get(), 1);
 }
 
+/// Runs its closure when it is dropped.
+struct OnDrop(Option<Box<dyn FnOnce()>>);
+
+impl Drop for OnDrop {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|action| action());
+    }
+}
+
+thread_local! {
+    static ONE_END: Cell<Option<OnDrop>> = const { Cell::new(None) };
+    static OTHER_END: Cell<Option<OnDrop>> = const { Cell::new(None) };
+}
+
+fn at_end(key: &'static thread::LocalKey<Cell<Option<OnDrop>>>, action: impl FnOnce() + 'static) {
+    key.set(Some(OnDrop(Some(Box::new(action)))));
+}
+
+pub fn a_destructor_may_outlast_its_scope() {
+    let ours = Arc::new(Barrier::new(2));
+    let theirs = Arc::clone(&ours);
+    beside(|| at_end(&ONE_END, move || _ = theirs.wait()), || ());
+    ours.wait();
+}
+
+pub fn a_thread_is_finished_before_its_destructors_are() {
+    let ours = Arc::new(Barrier::new(2));
+    let theirs = Arc::clone(&ours);
+    let handle = thread::spawn(|| at_end(&ONE_END, move || _ = (theirs.wait(), theirs.wait())));
+    ours.wait();
+    assert!(handle.is_finished());
+    ours.wait();
+    handle.join().unwrap();
+}
+
 pub fn local_keys() {
     fn refuse() -> Cell<u8> {
         panic!("`set` skips the initialiser")
@@ -226,6 +261,38 @@ pub fn downgrade_a_write() {
         assert_eq!(*reader, 1);
     };
     beside(|| *lock.write().unwrap() = 2, write_and_read);
+}
+
+pub fn readers_share_and_a_writer_waits() {
+    let (lock, both_in, note) = (RwLock::new(0), Barrier::new(2), Plain::new(0));
+    let read = || {
+        let _guard = lock.read().unwrap();
+        both_in.wait();
+        assert!(lock.try_write().is_err());
+        note.get()
+    };
+    let read_then_write = || {
+        read();
+        let _guard = lock.write().unwrap();
+        assert!(lock.try_read().is_err());
+        note.replace(1);
+    };
+    beside(|| assert_eq!(read(), 0), read_then_write);
+    assert!(lock.try_write().is_ok());
+}
+
+pub fn a_lock_may_outlive_what_it_borrows() {
+    let (mutex, lock);
+    let number = 1;
+    (mutex, lock) = (Mutex::new(&number), RwLock::new(&number));
+    assert_eq!(**mutex.lock().unwrap() + **lock.read().unwrap(), 2);
+}
+
+pub fn a_forgotten_guard_does_not_stop_the_owner() {
+    let (mut mutex, mut lock) = (Mutex::new(1), RwLock::new(2));
+    std::mem::forget((mutex.lock(), lock.write()));
+    *mutex.get_mut().unwrap() += *lock.get_mut().unwrap();
+    assert_eq!((mutex.into_inner().unwrap(), lock.into_inner().unwrap()), (3, 2));
 }
 
 pub fn atomic_get_mut() {

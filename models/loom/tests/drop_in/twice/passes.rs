@@ -150,3 +150,26 @@ fn outcomes_are_collected_outside_the_model() {
     });
     assert_eq!(*OUTCOMES.lock().unwrap(), [0, 1, 2, 3].into());
 }
+
+#[test]
+fn an_attempt_misses_no_unlock() {
+    loom::model(|| {
+        let hold = |(lock, is_done): &(Mutex<()>, AtomicBool)| {
+            drop(lock.lock());
+            is_done.store(true, Relaxed);
+        };
+        race((Mutex::new(()), AtomicBool::new(false)), hold, |(lock, is_done)| {
+            assert!(!is_done.load(Relaxed) || lock.try_lock().is_ok());
+        });
+    });
+}
+
+#[test]
+fn the_last_owner_of_std_s_arc_may_drop_what_others_used() {
+    loom::model(|| {
+        let ours = std::sync::Arc::new((AtomicUsize::new(0), Mutex::new(()), UnsafeCell::new(0)));
+        let theirs = std::sync::Arc::clone(&ours);
+        thread::spawn(move || (theirs.0.load(Relaxed), drop(theirs.1.lock()), read(&theirs.2)));
+        ours.0.store(1, Relaxed);
+    });
+}
