@@ -69,6 +69,9 @@ run_on!(SC, WEAK, LOOM, SHUTTLE, NATIVE: [
     auto_traits,
 ]);
 
+// `explore` takes a phased model's threads to be interchangeable, and so refuses to print an id.
+run_on!(LOOM, SHUTTLE, NATIVE: [format_of_an_id]);
+
 // loom cannot check an atomic that is used again after `get_mut`.
 run_on!(SC, WEAK, SHUTTLE, NATIVE: [atomic_get_mut]);
 

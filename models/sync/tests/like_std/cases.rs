@@ -406,6 +406,9 @@ pub fn formats() {
     let (mutex, lock, arc) = (Mutex::new(1), RwLock::new(2), Arc::new(3));
     let shown = format!("{} {} {arc}", mutex.lock().unwrap(), lock.read().unwrap());
     assert_eq!((&*shown, format!("{arc:p}")), ("1 2 3", format!("{:p}", &*arc)));
+}
+
+pub fn format_of_an_id() {
     let id = format!("{:?}", thread::current().id());
     assert!(id["ThreadId(".len()..id.len() - 1].parse::<u64>().is_ok(), "{id}");
 }
