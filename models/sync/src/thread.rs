@@ -6,6 +6,8 @@ mod scope;
 mod spawn;
 #[allow(unsafe_code)]
 mod unchecked;
+#[cfg(unix)]
+mod unix;
 
 use std::panic::Location;
 pub use std::thread::{Result, available_parallelism};
