@@ -1,6 +1,6 @@
 //! A pool behind a mutex and a condition variable.
 
-use crate::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex};
 
 pub struct Pool<T> {
     idle: Mutex<Vec<T>>,

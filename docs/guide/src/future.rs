@@ -1,9 +1,8 @@
 //! A pool for async tasks.
 
 use std::future::poll_fn;
+use std::sync::Mutex;
 use std::task::{Poll, Waker};
-
-use crate::sync::Mutex;
 
 pub struct Pool<T>(Mutex<(Vec<T>, Vec<Waker>)>);
 

@@ -2,8 +2,3 @@
 
 pub mod blocking;
 pub mod future;
-
-#[cfg(feature = "model")]
-use bagcheck_sync as sync;
-#[cfg(not(feature = "model"))]
-use std::sync;

@@ -70,6 +70,17 @@ impl Condvar {
         verdict(guard.is_poisoned(), (guard, result))
     }
 
+    #[deprecated = "call `wait_timeout`"]
+    #[track_caller]
+    pub fn wait_timeout_ms<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        milliseconds: u32,
+    ) -> LockResult<(MutexGuard<'a, T>, bool)> {
+        let (guard, result) = self.sleep(guard, Some(Duration::from_millis(milliseconds.into())));
+        verdict(guard.is_poisoned(), (guard, !result.timed_out()))
+    }
+
     #[track_caller]
     pub fn wait_while<'a, T>(
         &self,

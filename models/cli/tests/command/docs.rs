@@ -46,7 +46,8 @@ fn the_guides_code_is_the_example_crates() {
     assert_eq!(lines(blocks(&guide, "rust").concat()), lines(code.into()));
 
     let manifest = read("docs/guide/Cargo.toml")
-        .replace(r#"path = "../../models/sync""#, r#"git = "URL""#)
+        .replace(r#"path = "../../models/std""#, r#"git = "URL""#)
+        .replace(r#"path = "../../models/std/core""#, r#"git = "URL""#)
         .replace(r#"path = "../../models/check""#, r#"git = "URL""#);
     let added = manifest.find("[features]").unwrap()..manifest.find("# The rest is not").unwrap();
     assert_eq!(lines(blocks(&guide, "toml").concat()), lines(manifest[added].into()));
