@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bagcheck_explore::Bounds;
+
 use crate::contract::{Promises, Rules, Witnesses};
 use crate::harness::{self, Workload};
 use crate::model::Model;
@@ -22,6 +24,10 @@ pub struct Adapter {
     pub supply: Supply,
     /// See [`Subject::WITNESSES`].
     pub witnesses: Witnesses,
+    /// See [`Subject::BOUNDS`].
+    pub bounds: Bounds,
+    /// See [`Subject::HINTED`].
+    pub hinted: bool,
     pub(crate) describe: fn(&str, u64) -> Option<String>,
     objection: fn(&Scenario) -> Option<&'static str>,
     main: fn(&Workload, &Arc<dyn Stage>),
@@ -36,6 +42,8 @@ impl Adapter {
             promises: S::PROMISES,
             supply: S::SUPPLY,
             witnesses: S::WITNESSES,
+            bounds: S::BOUNDS,
+            hinted: S::HINTED,
             describe: S::describe,
             objection: S::objection,
             main: harness::main::<S>,
@@ -64,6 +72,8 @@ impl Adapter {
         let (workload, main) = (Workload::new(plan, outcomes), self.main);
         Model {
             rules,
+            bounds: self.bounds,
+            hinted: self.hinted,
             threads: plan.threads(),
             main: Arc::new(move |stage| main(&workload, stage)),
         }

@@ -197,7 +197,7 @@ impl Probe {
 
     /// Moves the virtual clock on.
     pub fn advance(&self, by: Duration) {
-        thread::sleep(by);
+        bagcheck_sync::time::pass(by);
     }
 
     /// Says that the pool must now be able to open `least` connections, and no more than `most`.

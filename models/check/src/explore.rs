@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use bagcheck_explore::{Ending, Error, Findings, Limits, Memory, Outcome, Verdict};
+use bagcheck_explore::{
+    Ending, Error, Findings, Life, Limits, Memory, Outcome, Shortfall, Verdict,
+};
 use bagcheck_sync::engine::Value;
+use bagcheck_sync::thread::Thread;
 
 pub use bagcheck_explore::{
     Access, Focus, Making, Name, OrderingSite, Reduction, Schedule, Seen, Strength, Tuning, Turn,
@@ -12,7 +15,7 @@ pub use bagcheck_explore::{
 
 use crate::contract::{Event, Monitor, Property, Reply, Rules, Violation};
 use crate::model::Model;
-use crate::stage::{Chooser, Judge, Stage, Threads};
+use crate::stage::{Chooser, Judge, RaceEnd, Stage, Threads};
 use crate::verdict::Report;
 
 /// One operation of one thread.
@@ -48,9 +51,12 @@ pub fn graph(model: &Model, memory: Memory, limits: &Limits) -> Result<Graph, Er
 }
 
 pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Error> {
-    let Findings { ending, states, executions, evidence: witnesses, outcomes, sites, .. } =
-        bagcheck_explore::explore(&phased(model, memory), memory, limits)?;
-    let pass = Report::new(Verdict::Exhausted, format!("every behaviour under {memory} memory"));
+    let Findings {
+        ending, obstacle, states, executions, evidence: witnesses, outcomes, sites, ..
+    } = search(model, memory, limits)?;
+    let mut scope = format!("every behaviour under {memory} memory, with {}", model.bounds);
+    scope.extend(obstacle.map(|why| format!("; named by histories, because {why}")));
+    let pass = Report::new(Verdict::Exhausted, scope);
     let mut report = Report { states, executions, witnesses, outcomes, sites, ..pass };
     match ending {
         Ending::Exhausted => {}
@@ -63,16 +69,33 @@ pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Repo
     Ok(report)
 }
 
+/// Where hints turn out not to be enough, the bytes in memory may still give a verdict.
+fn search(model: &Model, memory: Memory, limits: &Limits) -> Result<Findings<Monitor>, Error> {
+    let phased = phased(model, memory);
+    if model.hinted {
+        let found = bagcheck_explore::explore(&phased, memory, limits);
+        let is_out_of_reach = matches!(
+            found,
+            Err(Error::HiddenState(_) | Error::ThreadIdentity)
+                | Ok(Findings { ending: Ending::Incomplete(Shortfall::Depth), .. })
+        );
+        if !is_out_of_reach || limits.tuning.without.contains(&Reduction::Contents) {
+            return found;
+        }
+    }
+    bagcheck_explore::explore_by_contents(&phased, memory, limits)
+}
+
 fn phased(model: &Model, memory: Memory) -> bagcheck_explore::Model<Monitor> {
     let (rules, main) =
         (Rules { real_time: memory == Memory::Sc, ..model.rules }, model.main.clone());
-    bagcheck_explore::Model::phased(rules, move |stage| {
-        main(&(Arc::new(Search(stage)) as Arc<dyn Stage>));
-    })
+    let life = model.bounds.life;
+    let main = move |stage| main(&(Arc::new(Search(stage, life)) as Arc<dyn Stage>));
+    bagcheck_explore::Model::phased(rules, main).within(model.bounds)
 }
 
 /// The search, as the harness's stage.
-struct Search(bagcheck_explore::Stage<Monitor>);
+struct Search(bagcheck_explore::Stage<Monitor>, Life);
 
 impl Judge for Search {
     fn report(&self, event: Event) -> Reply {
@@ -90,6 +113,31 @@ impl Judge for Search {
 
     fn rest(&self) {
         self.0.rest();
+    }
+
+    fn settle(&self) {
+        if self.1 == Life::Settled {
+            self.rest();
+        }
+    }
+
+    fn finish_race(&self, racers: &[Thread]) -> RaceEnd {
+        if !self.0.rest_or_end_early() {
+            return RaceEnd::AtRest;
+        }
+        self.report(Event::Release);
+        for racer in racers {
+            self.dismiss(racer);
+            self.0.join(racer.number());
+        }
+        self.0.dismiss_all();
+        RaceEnd::Early
+    }
+
+    fn unexplored(&self, work: &mut dyn FnMut()) {
+        bagcheck_explore::focus(Focus::Off);
+        work();
+        bagcheck_explore::focus(Focus::On);
     }
 
     fn outcome(&self, outcome: Outcome) {
@@ -114,4 +162,9 @@ impl Chooser for Search {
     }
 }
 
-impl Threads for Search {}
+impl Threads for Search {
+    /// The list comes from memory that no history records, so it is not looked at.
+    fn dismiss_all(&self, _: &[Thread]) {
+        self.0.dismiss_all();
+    }
+}

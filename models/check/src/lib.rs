@@ -66,7 +66,7 @@ mod suite;
 mod test_target;
 mod verdict;
 
-pub use bagcheck_explore::{Error, Limits, Memory, Outcome, Verdict, closure, model};
+pub use bagcheck_explore::{Bounds, Error, Life, Limits, Memory, Outcome, Verdict, closure, model};
 pub use bagcheck_sync as sync;
 pub use bagcheck_sync::engine::print::Shape;
 

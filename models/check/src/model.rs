@@ -3,6 +3,8 @@
 use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
+use bagcheck_explore::Bounds;
+use bagcheck_sync::engine;
 use bagcheck_sync::engine::print::{self, Shape};
 use bagcheck_sync::thread::Thread;
 use itertools::Itertools;
@@ -16,6 +18,8 @@ type Main = dyn Fn(&Arc<dyn Stage>) + Send + Sync;
 #[derive(Clone)]
 pub struct Model {
     pub(crate) rules: Rules,
+    pub(crate) bounds: Bounds,
+    pub(crate) hinted: bool,
     /// How many threads race.
     pub(crate) threads: usize,
     /// The main thread: it sets up, starts the race, waits for rest, and winds everything down.
@@ -27,8 +31,8 @@ impl Model {
     ///
     /// `setup` makes what the threads share. Each thread runs `run` on its own part, and threads
     /// with equal parts are interchangeable. An execution's [`Outcome`](crate::Outcome) is what each returned, in
-    /// order but sorted among twins, and then what `finally` returns once all are done. A thread
-    /// that never finishes returns nothing, and its execution ends there if the engine is `explore`.
+    /// order but sorted among twins, and then what `finally` returns once all are done. On
+    /// `explore`, a thread that never finishes is a failure.
     pub fn program<S, P>(
         setup: impl Fn() -> S + Send + Sync + 'static,
         parts: Vec<P>,
@@ -43,7 +47,7 @@ impl Model {
         let main = move |stage: &Arc<dyn Stage>| {
             let shared = Arc::new(setup());
             let results = Arc::new(Mutex::new(vec![Vec::new(); threads]));
-            stage.rest();
+            stage.settle();
             let spawn = |(index, part): (usize, &P)| {
                 let (own, part, run) = (Arc::clone(stage), part.clone(), Arc::clone(&run));
                 let (shared, results) = (Arc::clone(&shared), Arc::clone(&results));
@@ -51,6 +55,7 @@ impl Model {
                     own.forget(&|| Some(Shape::of(&part).into()));
                     own.pick(1);
                     let seen = run(&shared, &part);
+                    engine::current().context().inspect(|context| context.destroy_locals());
                     own.forget(&|| print::of(|shape| (&part, &seen).hash(shape)));
                     results.lock().unwrap()[index] = seen;
                     own.stand_by();
@@ -69,9 +74,22 @@ impl Model {
             }
             outcome.push(last);
             stage.outcome(outcome);
-            racers.iter().for_each(|racer| stage.dismiss(racer));
+            stage.dismiss_all(&racers);
             stage.rest();
         };
-        Self { rules: Rules::default(), threads, main: Arc::new(main) }
+        let (rules, bounds) = Default::default();
+        Self { rules, bounds, hinted: false, threads, main: Arc::new(main) }
+    }
+
+    /// The same model, with other [bounds](crate::Subject::BOUNDS).
+    #[must_use]
+    pub fn within(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// The same model, [hinted](crate::Subject::HINTED).
+    #[must_use]
+    pub fn hinted(self) -> Self {
+        Self { hinted: true, ..self }
     }
 }

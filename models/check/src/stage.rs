@@ -14,6 +14,14 @@ pub(crate) trait Stage: Judge + Chooser + Threads {}
 
 impl<S: Judge + Chooser + Threads> Stage for S {}
 
+/// How a race ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RaceEnd {
+    AtRest,
+    /// The subject's own threads may still be at work.
+    Early,
+}
+
 /// The way to the monitor, and through the phases of a run.
 pub(crate) trait Judge: Send + Sync {
     /// Passes an event to the monitor. Does not return if it breaks the contract.
@@ -29,6 +37,23 @@ pub(crate) trait Judge: Send + Sync {
 
     /// Blocks the main thread until no other can run, and has the monitor judge that state.
     fn rest(&self);
+
+    /// Lets the threads that the set-up started come to rest, unless they are to be in the race.
+    fn settle(&self) {
+        self.rest();
+    }
+
+    /// Rests, unless the engine chooses to go on as soon as the racers have finished with nothing in
+    /// hand. It has then dismissed and joined them.
+    fn finish_race(&self, _racers: &[Thread]) -> RaceEnd {
+        self.rest();
+        RaceEnd::AtRest
+    }
+
+    /// Runs `work`, which only repeats what a race can do, on one schedule if the engine can.
+    fn unexplored(&self, work: &mut dyn FnMut()) {
+        work();
+    }
 
     /// Notes what the threads saw.
     fn outcome(&self, outcome: Outcome);
@@ -78,6 +103,11 @@ pub(crate) trait Threads {
     /// Lets a thread that stands by, or later will, go on.
     fn dismiss(&self, thread: &Thread) {
         thread.bells().ring(Bell::Dismiss, Location::caller());
+    }
+
+    /// Does so for each of these, which are all that stand by or later will.
+    fn dismiss_all(&self, threads: &[Thread]) {
+        threads.iter().for_each(|thread| self.dismiss(thread));
     }
 
     /// Whether one thread can unwind while the others go on.

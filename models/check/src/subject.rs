@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bagcheck_explore::Bounds;
 use bagcheck_sync::engine::print::Shape;
 
 use crate::contract::{Answer, Promises, Witnesses};
@@ -63,6 +64,12 @@ pub trait Subject: Sized + Send + Sync + 'static {
     const SUPPLY: Supply = Supply::Given;
     /// The witnesses that it can show. A standard scenario requires only these of it.
     const WITNESSES: Witnesses = Witnesses::COMMON;
+    /// How many spurious events and clock steps `explore` tries, and how much of the pool's life.
+    const BOUNDS: Bounds = Bounds::DEFAULT;
+    /// Whether `explore` should tell states apart by what each thread has observed, as far as
+    /// [`identify`](Self::identify), `Mutex::hashed` and `narrow` let it forget, and not by the bytes
+    /// in memory. With good hints that reaches more threads, but it takes them on trust.
+    const HINTED: bool = false;
 
     /// Makes the pool, afresh for each execution.
     fn new(setup: Setup) -> Self;
@@ -70,7 +77,8 @@ pub trait Subject: Sized + Send + Sync + 'static {
     /// The entry that is held.
     fn entry<'h>(held: &'h Self::Held<'_>) -> &'h Entry;
 
-    /// Hashes whatever is in `held` besides its entry, and returns true. `explore` can then forget
+    /// Hashes whatever is in `held` besides its entry, and returns true. If the subject is
+    /// [`HINTED`](Self::HINTED), `explore` can then forget
     /// how the thread came by it, which shrinks the search greatly. Leave nothing out that could
     /// change what a later call does.
     fn identify(held: &Self::Held<'_>, shape: &mut Shape) -> bool {

@@ -81,7 +81,7 @@ impl From<Violation> for Stop {
 impl From<Shortfall> for Stop {
     fn from(shortfall: Shortfall) -> Self {
         let advice = match shortfall {
-            Shortfall::Depth => ". If it spins on a Mutex, use Mutex::hashed",
+            Shortfall::Depth => ". If it counts its turns, let the count stop at a limit",
             _ => "",
         };
         Self::Incomplete(format!("{shortfall}{advice}"))

@@ -7,10 +7,11 @@ use crate::histories;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
 use crate::op::Step;
+use crate::search::{DEEPEST, Extent};
 use crate::sharing::Sharing;
 use crate::stepper::{Halted, Knowledge, Stepper, Tally};
 use crate::verdict::{Error, Failure, Stop, Violation};
-use crate::world::Task;
+use crate::world::{Task, World};
 use crate::{search, shortest, walks};
 
 /// How a search ended.
@@ -24,7 +25,7 @@ pub(crate) enum Conclusion<M: Monitor> {
 pub(crate) struct Searched<M: Monitor> {
     pub(crate) conclusion: Conclusion<M>,
     pub(crate) found: Tally<M>,
-    pub(crate) used_fair_yields: bool,
+    pub(crate) facts: Facts,
     /// One for each ordering that was used.
     pub(crate) ordered_steps: Vec<Step<M::Event>>,
 }
@@ -34,23 +35,31 @@ pub(crate) fn search<M: Monitor>(
     known: &mut Knowledge<M>,
 ) -> Result<Searched<M>, Error> {
     let tuning = &task.limits.tuning;
-    let learns_sharing = task.model.closure.is_some() && tuning.uses(Reduction::Sharing);
+    let learns_sharing = (task.model.closure.is_some() || known.contents.is_some())
+        && tuning.uses(Reduction::Sharing);
     if learns_sharing && !known.sharing.is_on() {
         known.sharing = Sharing::learning();
     }
     let (mut facts, mut executions, mut wasted) = (Facts::assumed(tuning), 0, 0);
     loop {
-        let used_fair_yields = facts.yields_count;
-        let world = match histories::world(task, facts.clone()) {
+        let world = match known.contents {
+            Some(_) => Ok(World::new(task, facts.clone())),
+            None => histories::world(task, facts.clone()),
+        };
+        let world = match world {
             Ok(world) => world,
-            Err(stop) => {
+            Err(Halt::Learnt(fact)) => {
+                facts.learn(fact);
+                continue;
+            }
+            Err(halt) => {
                 let (found, ordered_steps) = Default::default();
-                let conclusion = match stop {
+                let conclusion = match halt.into_stop() {
                     Stop::Failed(violation) => Conclusion::Failed(violation, Recorder::new()),
                     Stop::Incomplete(why) => Conclusion::Incomplete(why),
                     Stop::Error(error) => return Err(error),
                 };
-                return Ok(Searched { conclusion, found, used_fair_yields, ordered_steps });
+                return Ok(Searched { conclusion, found, facts, ordered_steps });
             }
         };
         known.sharing.start_again();
@@ -63,9 +72,15 @@ pub(crate) fn search<M: Monitor>(
             Ok(conclusion) => {
                 let (conclusion, ordered_steps) = (conclusion?, known.memo.ordered_steps());
                 found.executions = executions;
-                return Ok(Searched { conclusion, found, used_fair_yields, ordered_steps });
+                return Ok(Searched { conclusion, found, facts, ordered_steps });
             }
-            Err(fact) => facts.learn(fact),
+            Err(fact) => {
+                // These change the set-up, or what threads call each other in their histories.
+                if matches!(fact, Fact::OwnThreads | Fact::Periodic(_)) {
+                    known.memo = Default::default();
+                }
+                facts.learn(fact);
+            }
         }
     }
 }
@@ -77,13 +92,17 @@ fn attempt<M: Monitor>(
 ) -> Result<Result<Conclusion<M>, Error>, Fact> {
     let searched = if stepper.known.contents.is_some() {
         let surveyed = walks::survey(stepper, walks::BEFORE + wasted / 200);
-        surveyed.map_err(|halt| stepper.halted(halt)).and_then(|()| search::search(stepper))
+        surveyed.map_err(|halt| stepper.halted(halt)).and_then(|()| search_fairly(stepper))
     } else {
-        walks::audit(stepper, walks::BEFORE).and_then(|()| search::search(stepper)).and_then(|()| {
+        walks::audit(stepper, walks::BEFORE).and_then(|()| search_fairly(stepper)).and_then(|()| {
             let count = walks::after(stepper.found.states);
             walks::audit(stepper, count)
         })
     };
+    let is_decided = searched.as_ref().is_err_and(|halted| {
+        halted.halt.violation().is_some() || matches!(halted.halt, Halt::Learnt(_))
+    });
+    let searched = stepper.stray.take().filter(|_| !is_decided).map_or(searched, Err);
     let stop = match searched {
         Err(Halted { halt: Halt::Learnt(fact), .. }) => return Err(fact),
         _ if stepper.known.sharing.is_contradicted() => return Err(Fact::Shared),
@@ -110,6 +129,27 @@ fn attempt<M: Monitor>(
         }
         Stop::Error(error) => Err(error),
     })
+}
+
+/// A depth-first search that meets a path with no end, as in a loop that counts its turns, can pass
+/// nothing. But there may be a failure beside that path, so ever deeper searches look for one.
+fn search_fairly<M: Monitor>(stepper: &mut Stepper<M>) -> Result<(), Halted<M>> {
+    let endless = match search::search(stepper, Extent::Whole) {
+        Err(halted) if halted.halt.is_endless() => halted,
+        ended => return ended,
+    };
+    // Under histories, the cost of a path grows with the square of its length.
+    let deepest = if stepper.known.contents.is_some() { DEEPEST } else { DEEPEST / 20 };
+    for steps in std::iter::successors(Some(64), |steps| Some(steps * 4))
+        .take_while(|&steps| steps < deepest)
+    {
+        if let Err(halted) = search::search(stepper, Extent::Shallow(steps))
+            && !matches!(&halted.halt, Halt::Stop(stop) if matches!(**stop, Stop::Incomplete(_)))
+        {
+            return Err(halted);
+        }
+    }
+    Err(endless)
 }
 
 /// Has the real code go from its start along the stepper's path, which the search says is a failure.

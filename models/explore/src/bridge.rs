@@ -7,6 +7,8 @@ mod extras;
 #[allow(unsafe_code)]
 mod hash_keys;
 #[allow(unsafe_code)]
+mod last_owner;
+#[allow(unsafe_code)]
 mod objects;
 mod owners;
 mod span;
@@ -26,6 +28,7 @@ use bagcheck_sync::engine::{
 use bagcheck_sync::thread::Thread;
 
 pub use extras::{Signal, Stage, begin_access, end_access, focus, per_run};
+pub(crate) use hash_keys::StdLocals;
 use objects::Handle;
 pub use strand::{Dialect, install_panic_hook};
 pub(crate) use strand::{Link, RunId, Setting};
@@ -43,7 +46,7 @@ pub fn is_inside_model() -> bool {
 }
 
 /// Checks that a model can run here, and gets ready for it.
-pub(crate) fn prepare() -> Result<(), Error> {
+pub(crate) fn prepare(dialect: Option<Dialect>) -> Result<(), Error> {
     if is_inside_model() {
         return Err(Error::Unsupported("a model cannot run inside another".into()));
     }
@@ -52,7 +55,16 @@ pub(crate) fn prepare() -> Result<(), Error> {
         return Err(Error::Unsupported(why.into()));
     }
     strand::install_panic_hook();
+    if doubts_races(dialect) {
+        last_owner::prepare();
+    }
     Ok(())
+}
+
+/// Whether a plain access that races is first answered as failed, so that its thread can look
+/// whether one of std's `Arc`s has ordered it. loom does not.
+pub(crate) fn doubts_races(dialect: Option<Dialect>) -> bool {
+    !heap::is_watched() && dialect != Some(Dialect::Loom)
 }
 
 /// Runs `work` with this OS thread's primitives going to the search.
@@ -199,6 +211,10 @@ impl Engine for Bridge {
         Duration::from_nanos(ask(Op::Now, site).value.bits)
     }
 
+    fn fires_every_timer(&self) -> bool {
+        true
+    }
+
     /// Under contents there is none, but the code must take the same steps as if there were.
     fn history(&self) -> Option<&dyn engine::History> {
         Some(self)
@@ -270,9 +286,8 @@ impl engine::History for Bridge {
         link.pointers.borrow().iter().find(|known| known.1 == name).map_or(0, |known| known.0)
     }
 
-    /// A closure's threads are never taken to be interchangeable.
     fn identity_leaked(&self) {
-        if strand::dialect().is_none() {
+        if strand().run.setting.link.as_ref().is_some_and(|link| link.has_twins) {
             send(Request::Refuse(Error::ThreadIdentity));
         }
     }
@@ -286,12 +301,8 @@ impl Bells for Tokens {
         ask(Op::Ring { thread: self.0, bell }, site);
     }
 
-    fn wait(&self, mut wait: Wait, site: Site) -> Waking {
-        wait.spurious &= strand().may_be_spurious();
+    fn wait(&self, wait: Wait, site: Site) -> Waking {
         let waking = ask(Op::Wait(wait), site).value.bits;
-        if waking == Waking::Spurious as u64 {
-            strand().note_spurious();
-        }
         [Waking::Rung, Waking::Expired, Waking::Spurious][waking as usize]
     }
 }

@@ -11,8 +11,10 @@ pub(crate) struct Move {
     pub(crate) choices: [u8; MOST_CHOICES],
     options: [u8; MOST_CHOICES],
     pub(crate) made: u8,
-    /// Whether an atomic operation did other than it would on the latest write.
-    pub(crate) is_stale: bool,
+    /// Whether it met a stale value, a spurious failure or a jump of the clock. None need ever come.
+    pub(crate) is_by_luck: bool,
+    /// Whether the thread has waited for so long that time must move, whatever the bounds.
+    pub(crate) is_hurried: bool,
 }
 
 impl Move {
@@ -20,6 +22,10 @@ impl Move {
     #[inline]
     pub(crate) fn first(thread: ThreadNo) -> Self {
         Self { thread, ..Self::default() }
+    }
+
+    pub(crate) fn hurried(thread: ThreadNo) -> Self {
+        Self { is_hurried: true, ..Self::first(thread) }
     }
 
     pub(crate) fn random(thread: ThreadNo, random: &mut fastrand::Rng) -> Self {
@@ -40,6 +46,15 @@ impl Move {
         (self.options[at], self.choices[at]) = (options, self.choices[at] % options);
         self.made += 1;
         self.choices[at]
+    }
+
+    /// Makes a choice of which only one option is open. A replay may not know that, so it is still
+    /// written down.
+    pub(crate) fn choose_only(&mut self, option: u8) -> u8 {
+        let at = usize::from(self.made);
+        (self.options[at], self.choices[at]) = (option + 1, option);
+        self.made += 1;
+        option
     }
 
     /// The thread's next move, after this one has been taken.

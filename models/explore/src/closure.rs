@@ -107,6 +107,18 @@ impl Builder {
         self
     }
 
+    /// How many spurious wake-ups and weak compare-and-swap failures each thread may meet.
+    pub fn spurious(mut self, most: u8) -> Self {
+        self.rules.bounds.spurious = most;
+        self
+    }
+
+    /// How often the clock may jump, and how often timers that never stop may fire unasked.
+    pub fn clock_steps(mut self, most: u8) -> Self {
+        self.rules.bounds.clock_steps = most;
+        self
+    }
+
     /// Whose rules the closure is held to.
     pub fn dialect(mut self, dialect: Dialect) -> Self {
         self.rules.dialect = dialect;
@@ -180,7 +192,7 @@ impl Builder {
         model: &Model<NoContract>,
         work: impl FnOnce(Task<NoContract>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        bridge::prepare()?;
+        bridge::prepare(model.dialect())?;
         let mut limits = self.limits.clone();
         limits.tuning.shorten = true;
         let (start, visited, shown) = (Instant::now(), AtomicU64::new(0), AtomicU64::new(0));

@@ -7,14 +7,14 @@
 use std::hash::BuildHasher;
 use std::panic::Location;
 
-use bagcheck_sync::engine::{Action, Refs, ThreadNo};
+use bagcheck_sync::engine::{Action, Refs, ThreadNo, heap};
 
-use crate::bridge::{RunId, Setting};
+use crate::bridge::{RunId, Setting, StdLocals};
 use crate::choice::Move;
 use crate::desk::Desk;
 use crate::execution::{Execution, Real};
 use crate::history::Acquaintance;
-use crate::image::{self, Image, Snapshot};
+use crate::image::{self, Image, Obstacle, Snapshot};
 use crate::memo::Memo;
 use crate::model::Model;
 use crate::monitor::Monitor;
@@ -30,14 +30,19 @@ pub(crate) type Run<'a, M> = Execution<'a, M, Imaged<'a, M>>;
 pub(crate) struct Contents {
     pub(crate) image: Image,
     start: Snapshot,
+    /// For a phased model that is not built on `bagcheck-std`. Histories can notice that its threads
+    /// depend on std's thread-locals, where contents would let them share those in silence.
+    locals: Option<StdLocals>,
 }
 
 impl Contents {
     pub(crate) fn new<M: Monitor>(mut image: Image, model: &Model<M>) -> Self {
         let (id, dialect) = (RunId::ROLLED_BACK, model.dialect());
         let setting = Setting { id, suspend: image::suspend, link: None, dialect };
+        let locals =
+            (dialect.is_none() && !heap::is_watched()).then(|| StdLocals::watch(&image)).flatten();
         image.start_main(|| model.main_thread(setting));
-        Self { start: image.capture(), image }
+        Self { start: image.capture(), image, locals }
     }
 
     /// The threads as they are in `state`.
@@ -52,8 +57,15 @@ impl Contents {
         self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
         let (desk, rules) =
             (Desk::new(world.task.model.dialect(), records), world.task.model.closure);
-        let lists_sites = rules.is_some_and(|rules| rules.lists_sites);
-        Imaged { image: &mut self.image, memo, desk, moving: None, lists_sites }
+        let lists_sites = rules.is_none_or(|rules| rules.lists_sites);
+        Imaged {
+            image: &mut self.image,
+            locals: self.locals.as_ref(),
+            memo,
+            desk,
+            moving: None,
+            lists_sites,
+        }
     }
 
     /// A run that goes on from `state`, or else one that has not begun.
@@ -76,6 +88,7 @@ impl Contents {
 
 pub(crate) struct Imaged<'a, M: Monitor> {
     image: &'a mut Image,
+    locals: Option<&'a StdLocals>,
     memo: &'a mut Memo<M>,
     desk: Desk<M>,
     /// The thread that last ran, and its pending step, which the state does not have yet.
@@ -109,6 +122,9 @@ impl<M: Monitor> Imaged<'_, M> {
     /// Makes `state` whole, with the threads and their memory as they now are.
     #[inline]
     pub(crate) fn capture(&mut self, state: &mut State<M>) {
+        if self.locals.is_some_and(StdLocals::have_changed) {
+            self.image.give_up(Obstacle::ThreadLocal);
+        }
         self.settle(state);
         state.snapshot = Some(self.image.capture());
     }

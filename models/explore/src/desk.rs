@@ -6,6 +6,7 @@ use bagcheck_sync::engine::{Bell, Debt, ThreadNo, Wait};
 
 use crate::bridge::Dialect;
 use crate::choice::{Decision, Move, Source};
+use crate::halt::Halt;
 use crate::monitor::Monitor;
 use crate::op::{Op, Seen, Step};
 use crate::place::short_site;
@@ -18,6 +19,8 @@ use crate::words::Who;
 
 /// How many panics a message tells of.
 const TOLD_PANICS: usize = 3;
+/// How many turns of a timer's loop a record tells of, once the search has left off.
+const TOLD_TICKS: u16 = 3;
 
 pub(crate) struct Desk<M: Monitor> {
     dialect: Option<Dialect>,
@@ -101,14 +104,28 @@ impl<M: Monitor> Desk<M> {
                     recorder.records.push(Record { seen, operation, ..Record::of(thread, step) });
                 }
             }
-            Request::Outcome(outcome) => self.outcome = Some(outcome),
+            // These two are copied out of the model's memory as well.
+            Request::Outcome(outcome) => self.outcome = Some(Clone::clone(&outcome)),
             Request::Fail(violation) => {
                 let violation = violation.downcast::<Violation<M::Property>>();
-                return Err((*violation.expect("a stage fails in its monitor's terms")).into());
+                let violation = violation.expect("a stage fails in its monitor's terms");
+                return Err(Violation::clone(&violation).into());
+            }
+            Request::Raced => {
+                if let Some(record) = self.recorder.as_mut().and_then(|it| it.records.last_mut()) {
+                    record.seen = None;
+                    record.met = state.core.is_weak.then_some(state.core.met.operation);
+                }
+                return Err(Halt::Raced);
             }
             Request::Refuse(error) => return Err(Clone::clone(&error).into()),
             Request::Crashed(how) => {
-                let message = format!("{} {how}{}", Who(thread, true), self.earlier_panics(None));
+                self.recorder.iter_mut().for_each(|recorder| recorder.has_crashed = true);
+                let message = format!(
+                    "{} {how}{}",
+                    Who(thread, self.dialect.is_some()),
+                    self.earlier_panics(None)
+                );
                 return Err(Failure::Crash.with(message).into());
             }
             Request::Step(_) | Request::Report(..) | Request::Start(..) => unreachable!(),
@@ -169,6 +186,7 @@ pub(crate) struct Recorder<E> {
     pub(crate) decisions: Vec<Decision>,
     /// How many of the current move's choices are in the schedule.
     pub(crate) choices_noted: u8,
+    pub(crate) has_crashed: bool,
 }
 
 impl<E> Record<E> {
@@ -180,8 +198,8 @@ impl<E> Record<E> {
 
 impl<E: Copy> Recorder<E> {
     pub(crate) fn new() -> Self {
-        let (records, schedule, decisions, choices_noted) = Default::default();
-        Self { records, schedule, decisions, choices_noted }
+        let (records, schedule, decisions, choices_noted, has_crashed) = Default::default();
+        Self { records, schedule, decisions, choices_noted, has_crashed }
     }
 
     pub(crate) fn note_blocked(&mut self, thread: ThreadNo, step: Step<E>) {
@@ -201,7 +219,10 @@ impl<E: Copy> Recorder<E> {
         let has_met = state.core.is_weak
             && object.is_some()
             && (seen.is_none() || matches!(step.op, Op::Atomic { .. }));
-        let is_told = !matches!(step.op, Op::Linger(_) | Op::Recount { .. } | Op::Own(_));
+        // A thread that ticks on for a thousand turns would bury the rest.
+        let is_tedious = chosen.is_hurried && state.thread(thread).timers.fired > TOLD_TICKS;
+        let is_told = !matches!(step.op, Op::Linger(_) | Op::Recount { .. } | Op::Own(_))
+            && (!is_tedious || seen.is_none());
         self.records.extend(is_told.then(|| Record {
             seen,
             operation: if in_race { state.core.operations } else { 0 },

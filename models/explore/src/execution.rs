@@ -1,17 +1,21 @@
 //! One run of the real code: along a given path, and then on to its end.
 
-use bagcheck_sync::engine::ThreadNo;
+use bagcheck_sync::engine::{Kind, ThreadNo};
 
+use crate::bounds::Life;
 use crate::choice::{Decision, Move};
+use crate::clock::MANY_TICKS;
 use crate::desk::{Desk, Recorder};
+use crate::facts::Fact;
 use crate::limits::Memory;
 use crate::monitor::Monitor;
+use crate::movers::{Leftovers, Movers, Readiness, is_locked_out};
 use crate::op::Op;
 use crate::request::Outcome;
 use crate::schedule::Schedule;
 use crate::sets::ThreadSet;
 use crate::sharing::Sharing;
-use crate::state::{Phase, Readiness, State};
+use crate::state::{Phase, State};
 use crate::step::{Halting, Performer, Threads};
 use crate::verdict::{Error, Failure};
 use crate::weak::Weak;
@@ -64,10 +68,17 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
     }
 
     pub(crate) fn readiness(&self, thread: ThreadNo) -> Readiness {
-        match self.state.core.spawned.iter().any(|spawned| spawned == thread) {
-            true => self.state.readiness(thread, &self.pending(thread)),
-            false => Readiness::Blocked,
+        if !self.state.core.spawned.iter().any(|spawned| spawned == thread) {
+            return Readiness::Blocked;
         }
+        match self.world.readiness(&self.state, thread, &self.real.pending(&self.state, thread)) {
+            Readiness::Resting if !self.world.is_whole => Readiness::Blocked,
+            readiness => readiness,
+        }
+    }
+
+    pub(crate) fn movers(&self, leftovers: Leftovers) -> Movers {
+        self.world.movers(&self.state, leftovers, |thread| self.real.pending(&self.state, thread))
     }
 
     pub(crate) fn step(&mut self, chosen: &mut Move) -> Halting<bool, M> {
@@ -80,27 +91,43 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         stepped
     }
 
-    /// Runs a phased model's set-up, up to where none of its racers has moved.
-    pub(crate) fn set_up(&mut self) -> Halting<ThreadNo, M> {
-        self.run_unexplored(|state| state.core.phase == Phase::Lineup)?;
-        let first_racer = ThreadNo(self.state.core.spawned.len());
+    /// Runs a phased model's set-up, for as long as it is no race: up to its first thread of its own,
+    /// or else to where the racers are spawned and none has moved.
+    pub(crate) fn set_up(&mut self) -> Halting<(), M> {
+        let is_settled = self.world.bounds.life == Life::Settled;
+        self.run_unexplored(|run| {
+            run.state.core.phase == Phase::Lineup
+                || (!is_settled && run.pending(ThreadNo::MAIN) == Op::Spawn)
+        })?;
+        if self.state.core.phase == Phase::Setup {
+            return Ok(self.world.facts.require(Fact::OwnThreads)?);
+        }
+        if self
+            .state
+            .objects
+            .iter()
+            .all(|object| matches!(object.kind, Kind::Payload | Kind::Owners))
+        {
+            return Err(Error::NotInstrumented.into());
+        }
         while self.readiness(ThreadNo::MAIN) == Readiness::Ready {
             self.performer(&mut Move::first(ThreadNo::MAIN)).step()?;
         }
-        Ok(first_racer)
+        Ok(())
     }
 
     /// Runs any set-up, and brings each racing thread to its first choice.
     pub(crate) fn begin(&mut self) -> Halting<(), M> {
         if let Some(rules) = self.world.task.model.closure {
-            self.state.core.active = ThreadSet::of(ThreadNo::MAIN);
             self.state.core.turns.focus = rules.focus;
         } else {
-            let first_racer = self.set_up()?;
-            for thread in self.state.core.spawned.iter().skip(first_racer.index()) {
+            self.set_up()?;
+            for thread in self.state.core.racers.iter() {
                 self.real.answer(&mut self.state, thread, Default::default())?;
             }
-            self.state.core.fixed = first_racer;
+            if let Some(first) = self.state.core.racers.first().filter(|_| self.world.has_twins) {
+                self.state.core.fixed = first;
+            }
         }
         let state = &mut self.state;
         (state.core.phase, state.core.operations) = (Phase::Race, 0);
@@ -119,53 +146,77 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
     }
 
     /// Gives the threads turns until `is_done`, or until none can run.
-    fn run_unexplored(&mut self, is_done: impl Fn(&State<M>) -> bool) -> Halting<(), M> {
+    fn run_unexplored(&mut self, is_done: impl Fn(&Self) -> bool) -> Halting<(), M> {
         let (mut thread, mut slice, mut idle, mut events) = (ThreadNo::MAIN, 0, 0, 0);
-        while !is_done(&self.state) {
-            let count = self.state.core.spawned.len();
-            let first = thread.0 + u32::from(slice >= TIME_SLICE);
+        while !is_done(self) {
+            let Movers { mut ready, timed, .. } = self.movers(Leftovers::AsFarAsAny);
+            let (core, rests) = (&self.state.core, self.pending(ThreadNo::MAIN) == Op::Rest);
+            // The monitor judges these as if they slept, which no timeout may cut short.
+            let is_excused = rests && (ready - core.monitor.may_spin()).is_empty();
+            let is_overdue = idle >= SPINNING / 2 && !is_excused;
+            if is_overdue {
+                ready = ready | timed;
+            }
+            // Their timers have been waited for, as often as `movers` allows.
+            let overdue =
+                (timed & (core.racers | ThreadSet::of(ThreadNo::MAIN))) - core.monitor.may_spin();
+            let (count, first) = (core.spawned.len(), thread.0 + u32::from(slice >= TIME_SLICE));
             let mut turns = (first..first + count).map(|turn| ThreadNo(turn % count));
-            let can_run =
-                |&next: &_| matches!(self.readiness(next), Readiness::Ready | Readiness::Yielded);
-            let (next, rests) = (turns.find(can_run), self.pending(ThreadNo::MAIN) == Op::Rest);
-            let next = match next {
+            let next = match turns.find(|&next| ready.contains(next)) {
                 Some(next) if idle < SPINNING => next,
+                Some(_) if !(is_excused || (rests && core.phase == Phase::Setup)) => {
+                    let spinners = ready - timed;
+                    let spinner = (spinners - core.monitor.may_spin()).first().or(spinners.first());
+                    let who = Who(spinner.unwrap_or(thread), self.world.is_closure);
+                    return Err(Failure::NoProgress.with(format!("{who} spins for ever")).into());
+                }
+                None if !overdue.is_empty() => {
+                    let who = Who(overdue.first().unwrap_or(thread), self.world.is_closure);
+                    let message = format!("{who} spins for ever, however much time passes");
+                    return Err(Failure::NoProgress.with(message).into());
+                }
                 _ if rests => {
-                    if self.state.core.phase == Phase::Race {
+                    if core.phase == Phase::Race {
                         self.state.core.phase = Phase::Teardown;
                         self.real.enter(&mut self.state, Phase::Teardown)?;
                     }
                     ThreadNo::MAIN
                 }
-                Some(next) => {
-                    let who = Who(next, self.world.is_closure);
-                    return Err(Failure::NoProgress.with(format!("{who} spins for ever")).into());
-                }
-                None => return self.judge_end(),
+                _ => return self.judge_end(timed),
             };
             slice = if next == thread && slice < TIME_SLICE { slice + 1 } else { 0 };
             thread = next;
-            let before = self.state.core.operations;
-            if self.performer(&mut Move::first(thread)).step()? {
+            let (before, ticks) = (self.state.core.operations, timed.contains(thread));
+            let has_ticked = self.state.thread(thread).timers.fired > MANY_TICKS;
+            let mut chosen = match is_overdue || ticks || has_ticked {
+                true => Move::hurried(thread),
+                false => Move::first(thread),
+            };
+            if self.performer(&mut chosen).step()? && !ticks {
                 (slice, idle) = (TIME_SLICE, idle + SPINNING / 64);
             }
+            // `movers` has its own limit on the timers that it waits for.
             let has_news = std::mem::replace(&mut events, self.state.core.events) != events;
-            idle = if has_news || (thread == ThreadNo::MAIN && rests) {
-                0
-            } else {
-                idle + self.state.core.operations - before
+            idle = match (thread == ThreadNo::MAIN && rests) || (!is_overdue && (has_news || ticks))
+            {
+                true => 0,
+                false => idle + self.state.core.operations - before,
             };
         }
         Ok(())
     }
 
-    fn judge_end(&mut self) -> Halting<(), M> {
+    /// `timed` are the threads that would tick on for ever.
+    fn judge_end(&mut self, timed: ThreadSet) -> Halting<(), M> {
         let (state, rules) = (&self.state, &self.world.task.model.rules);
         let steps = state.core.spawned.iter().map(|t| (t, self.real.pending(state, t)));
         let stuck: Vec<_> = steps.filter(|(_, step)| step.op != Op::Exit).collect();
-        let (locked_out, desk) = (self.real.locked_out(state), self.real.desk());
+        let locked_out = is_locked_out(state, |thread| self.real.pending(state, thread));
+        let desk = self.real.desk();
         let violation = desk.unjoined_panic(state).or_else(|| match stuck[..] {
             [] => desk.leak(state).filter(|_| !state.core.keeps_statics),
+            // They end with the process, as a program's housekeeper does.
+            _ if self.world.is_closure && stuck.iter().all(|stuck| timed.contains(stuck.0)) => None,
             _ => state.core.monitor.stuck(rules, locked_out, desk.deadlock(&stuck)),
         });
         violation.map_or(Ok(()), |violation| Err(violation.into()))

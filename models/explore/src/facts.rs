@@ -8,9 +8,11 @@
 //! the reduced search covers every behaviour, and so it would have reached that operation.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use bagcheck_sync::engine::Site;
 
+use crate::clock::Periodic;
 use crate::limits::{Reduction, Tuning};
 use crate::op::{Gap, Name};
 
@@ -33,6 +35,12 @@ pub(crate) enum Fact {
     Shared,
     /// A loop that yields never comes back to the same state, so the search needs fair yields.
     YieldsCount,
+    /// A timer fires again and again. See `clock`.
+    Periodic(Periodic),
+    /// Each time it does, the state is a new one, so how often it may must be bounded.
+    TicksCount,
+    /// A phased model starts threads of its own, so its set-up and its teardown are races too.
+    OwnThreads,
 }
 
 #[derive(Clone)]
@@ -48,6 +56,9 @@ pub(crate) struct Facts {
     /// `None` if every gap is taken to change a count.
     recounts: Option<BTreeSet<Gap>>,
     upgrades_race: bool,
+    pub(crate) periodic: Vec<Periodic>,
+    pub(crate) ticks_are_bounded: bool,
+    pub(crate) has_own_threads: bool,
 }
 
 impl Facts {
@@ -61,10 +72,18 @@ impl Facts {
         yields_count: false,
         recounts: None,
         upgrades_race: true,
+        periodic: Vec::new(),
+        ticks_are_bounded: false,
+        has_own_threads: true,
     };
 
     pub(crate) fn assumed(tuning: &Tuning) -> Self {
-        let untried = Self { locks_are_tried: false, used_plainly: Some(Vec::new()), ..Self::ALL };
+        let untried = Self {
+            locks_are_tried: false,
+            has_own_threads: false,
+            used_plainly: Some(Vec::new()),
+            ..Self::ALL
+        };
         let untried = Self { recounts: Some(BTreeSet::new()), upgrades_race: false, ..untried };
         if !tuning.uses(Reduction::Constants) {
             return untried;
@@ -91,7 +110,15 @@ impl Facts {
             Fact::UpgradesRace => self.upgrades_race,
             Fact::Shared => false,
             Fact::YieldsCount => self.yields_count,
+            Fact::Periodic(timer) => self.periodic.contains(&timer),
+            Fact::TicksCount => self.ticks_are_bounded,
+            Fact::OwnThreads => self.has_own_threads,
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_periodic(&self, site: Site, timeout: Duration) -> bool {
+        self.periodic.iter().any(|timer| timer.covers(site, timeout))
     }
 
     pub(crate) fn require(&self, fact: Fact) -> Result<(), Fact> {
@@ -103,12 +130,15 @@ impl Facts {
             Fact::Written(object) => self.written.iter_mut().for_each(|set| set.extend([object])),
             Fact::UsedPlainly(site) => self.used_plainly.iter_mut().for_each(|all| all.push(site)),
             Fact::LocksAreTried => self.locks_are_tried = true,
-            Fact::ClockIsRead => self.clock_is_read = true,
+            Fact::ClockIsRead => (self.clock_is_read, self.ticks_are_bounded) = (true, true),
             Fact::ClockMoves => self.clock_moves = true,
             Fact::Recounts(gap) => self.recounts.iter_mut().for_each(|set| set.extend([gap])),
             Fact::UpgradesRace => self.upgrades_race = true,
             Fact::Shared => {}
             Fact::YieldsCount => self.yields_count = true,
+            Fact::Periodic(timer) => self.periodic.push(timer),
+            Fact::TicksCount => self.ticks_are_bounded = true,
+            Fact::OwnThreads => self.has_own_threads = true,
         }
     }
 }

@@ -14,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use bagcheck_sync::engine::ThreadNo;
 use corosensei::stack::{DefaultStack, Stack as _, StackPointer};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::op::Seen;
 use crate::request::{Body, Fibers, Request};
@@ -80,9 +81,15 @@ thread_local! {
     static RUNNING: Cell<Option<NonNull<Yielder<Seen, Pause>>>> = const { Cell::new(None) };
 }
 
+/// Stands for the bytes of a waiting fiber's frames, which hold its registers too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct StackHash(u64);
+
 struct Fiber {
     coroutine: Coroutine<Seen, Pause, (), Stack>,
+    /// Its frames lie between these two addresses.
     bottom: usize,
+    top: usize,
 }
 
 impl Fiber {
@@ -100,12 +107,13 @@ impl Fiber {
             RUNNING.set(Some(NonNull::from(yielder)));
             ManuallyDrop::into_inner(body)();
         };
-        Self { coroutine: Coroutine::with_stack(stack, start), bottom: 0 }
+        let top = stack.base.get();
+        Self { coroutine: Coroutine::with_stack(stack, start), bottom: top, top }
     }
 
     /// Takes back the part of the stack that holds nothing.
     fn into_stack(self) -> Option<Stack> {
-        let Self { mut coroutine, bottom } = self;
+        let Self { mut coroutine, bottom, .. } = self;
         if !coroutine.started() || coroutine.done() {
             coroutine.force_unwind();
             return Some(coroutine.into_stack());
@@ -132,6 +140,20 @@ pub(crate) struct Coroutines {
 impl Default for Coroutines {
     fn default() -> Self {
         Self { fibers: Vec::new(), was_panicking: std::thread::panicking(), left_panicking: false }
+    }
+}
+
+impl Coroutines {
+    pub(crate) fn stack_hash(&self, thread: ThreadNo) -> StackHash {
+        let Fiber { bottom, top, .. } = self.fibers[thread.index()];
+        // The switch keeps the engine's own stack pointer at the very top.
+        let length = (top - bottom).saturating_sub(2 * size_of::<usize>());
+        let start = std::ptr::with_exposed_provenance::<u8>(bottom);
+        // SAFETY: the stack is never unmapped, and its fiber is not running. The bytes may be
+        // padding, but this is real memory that the compiler knows nothing of, so each has some value.
+        StackHash(xxh3_64(unsafe {
+            std::slice::from_raw_parts(std::hint::black_box(start), length)
+        }))
     }
 }
 
@@ -213,7 +235,7 @@ fn forget_a_panic() {
 #[inline(never)]
 pub(crate) fn suspend(request: Request) -> Seen {
     let running = RUNNING.get().expect("only a fiber is suspended");
-    let bottom = std::ptr::from_ref(std::hint::black_box(&running)).addr();
+    let bottom = std::ptr::from_ref(std::hint::black_box(&running)).expose_provenance();
     // SAFETY: `RUNNING` is set only while its fiber runs, and the yielder lives on that fiber's
     // stack until its body returns.
     let answer = unsafe { running.as_ref() }.suspend((request, bottom));

@@ -41,8 +41,8 @@ pub struct Arrow<E, P> {
 pub(crate) fn of<M: Monitor>(task: Task<M>) -> Result<Graph<M::Event, M::Property>, Error> {
     let mut facts = Facts::assumed(&task.limits.tuning);
     loop {
-        let world = histories::world(task, facts.clone()).map_err(no_graph::<M>)?;
-        match walk(&mut Stepper::new(&world, Knowledge::default())) {
+        let world = histories::world(task, facts.clone());
+        match world.and_then(|world| walk(&mut Stepper::new(&world, Knowledge::default()))) {
             Ok(graph) => return Ok(graph),
             Err(Halt::Learnt(fact)) => facts.learn(fact),
             Err(halt) => return Err(no_graph::<M>(halt.into_stop())),

@@ -14,6 +14,8 @@ pub(crate) enum Halt<P> {
     Learnt(Fact),
     /// Probing a spin loop ran the thread past its exit. Rerun the path.
     LoopWasFinite,
+    /// The thread has found no excuse for the data race that it was told of.
+    Raced,
 }
 
 impl<P> Halt<P> {
@@ -23,6 +25,11 @@ impl<P> Halt<P> {
             Self::Stop(stop) => *stop,
             _ => unreachable!("only a search has a memo or assumptions"),
         }
+    }
+
+    /// Whether a path was given up on because it seemed never to end.
+    pub(crate) fn is_endless(&self) -> bool {
+        matches!(self, Self::Stop(stop) if matches!(**stop, Stop::Incomplete(Shortfall::Depth | Shortfall::Events(_))))
     }
 
     pub(crate) fn violation(&self) -> Option<&Violation<P>> {

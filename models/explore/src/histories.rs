@@ -10,17 +10,17 @@ use std::panic::Location;
 use std::rc::Rc;
 
 use bagcheck_sync::engine::print::Shape;
-use bagcheck_sync::engine::{Kind, Refs, ThreadNo};
+use bagcheck_sync::engine::{Refs, ThreadNo};
 
-use crate::bridge::{Dialect, Link, RunId, Setting};
+use crate::bridge::{Link, RunId, Setting};
 use crate::choice::Move;
 use crate::desk::Desk;
 use crate::execution::{Execution, Real};
 use crate::facts::{Fact, Facts};
-use crate::fiber::{self, Coroutines};
+use crate::fiber::{self, Coroutines, StackHash};
 use crate::halt::Halt;
 use crate::history::{self, Acquaintance, History};
-use crate::limits::Reduction;
+use crate::limits::{Reduction, Shortfall};
 use crate::memo::{Edge, Memo};
 use crate::monitor::Monitor;
 use crate::op::{Op, Seen, Step};
@@ -29,7 +29,7 @@ use crate::request::Fibers;
 use crate::sharing::Sharing;
 use crate::state::{NodeId, Phase, State};
 use crate::step::{Halting, Threads};
-use crate::verdict::{Error, Stop};
+use crate::verdict::Error;
 use crate::world::{Task, World};
 use loops::Done;
 
@@ -37,6 +37,8 @@ pub(crate) type Run<'a, M> = Execution<'a, M, Historied<'a, M>>;
 
 struct Thread<E> {
     pending: Step<E>,
+    /// Its stack there, if it has been there before in its current call.
+    stack: Option<StackHash>,
     history: Rc<RefCell<History>>,
     /// What it has done in its current call.
     trail: Vec<Done<E>>,
@@ -46,7 +48,6 @@ pub(crate) struct Historied<'a, M: Monitor> {
     fibers: Coroutines,
     threads: Vec<Thread<M::Event>>,
     link: Rc<Link>,
-    spurious: u8,
     desk: Desk<M>,
     memo: Option<&'a mut Memo<M>>,
     /// Whether to go round the next spin loop thousands of times, which must make no difference.
@@ -65,8 +66,12 @@ pub(crate) fn run<'a, M: Monitor>(
     let mut real = Historied {
         fibers: Coroutines::default(),
         threads: Vec::new(),
-        link: Rc::new(Link { narrow: world.narrow, forgets, ..Link::default() }),
-        spurious: Dialect::spurious(dialect),
+        link: Rc::new(Link {
+            narrow: world.narrow,
+            forgets,
+            has_twins: world.has_twins,
+            ..Link::default()
+        }),
         desk: Desk::new(dialect, records),
         memo,
         dwells: false,
@@ -79,21 +84,17 @@ pub(crate) fn run<'a, M: Monitor>(
 }
 
 /// A world for these facts. A phased model's set-up is run once, to see which objects there are.
-pub(crate) fn world<M: Monitor>(
-    task: Task<'_, M>,
-    facts: Facts,
-) -> Result<World<'_, M>, Stop<M::Property>> {
+pub(crate) fn world<M: Monitor>(task: Task<'_, M>, facts: Facts) -> Halting<World<'_, M>, M> {
     let mut world = World::new(task, facts);
-    if world.is_closure {
+    if world.is_closure || world.is_whole {
         return Ok(world);
     }
+    (world.has_twins, world.symmetry) = (true, task.limits.tuning.uses(Reduction::Symmetry));
     let mut sharing = Sharing::default();
     let mut run = run(&world, None, &mut sharing, false);
-    run.set_up().map_err(Halt::into_stop)?;
+    run.set_up()?;
     let objects = run.state.objects.clone();
-    if objects.iter().all(|object| matches!(object.kind, Kind::Payload | Kind::Owners)) {
-        return Err(Stop::Error(Error::NotInstrumented));
-    }
+    // The search begins with the same run, and reports whatever goes wrong in it.
     let _ = run.finish();
     drop(run);
     let constants =
@@ -142,10 +143,10 @@ impl<E: Copy + PartialEq> Thread<E> {
 
 impl<M: Monitor> Historied<'_, M> {
     fn add(&mut self, hash: u64, known: Acquaintance) {
-        let history = Rc::new(RefCell::new(History::new(hash, known, self.spurious)));
+        let history = Rc::new(RefCell::new(History::new(hash, known)));
         self.link.histories.borrow_mut().push(Rc::clone(&history));
         let pending = Step { op: Op::Start, site: Location::caller() };
-        self.threads.push(Thread { pending, history, trail: Vec::new() });
+        self.threads.push(Thread { pending, stack: None, history, trail: Vec::new() });
     }
 
     /// Answers the pending operation, and runs the real code as far as the next.
@@ -203,6 +204,9 @@ impl<M: Monitor> Historied<'_, M> {
         if std::mem::take(&mut thread.history.borrow_mut().is_between_calls) {
             thread.trail.clear();
         }
+        if thread.trail.len() > loops::LONGEST_CALL {
+            return Err(Shortfall::Depth.into());
+        }
         let mut known = state.acquaintance(number);
         let heard = known.hear(done.seen);
         let (step, keeps) = thread.describe(known)?;
@@ -213,6 +217,9 @@ impl<M: Monitor> Historied<'_, M> {
         let repeated = |thread: &Thread<_>, state: &_| {
             loops::repeated_turn(&thread.trail, thread.pending, in_region, state).map(<[_]>::to_vec)
         };
+        let is_back = loops::is_back(&thread.trail, thread.pending);
+        let stack = is_back.then(|| self.fibers.stack_hash(number));
+        thread.stack = stack;
         let edge = if let Some(edge) = memo.edge(done.node, heard) {
             let node = memo.node(edge.to);
             if node.step != step || edge.keeps != keeps || (node.history != hash && !edge.folds) {
@@ -228,7 +235,7 @@ impl<M: Monitor> Historied<'_, M> {
             edge
         } else {
             let edge = match repeated(thread, state) {
-                Some(turn) if !memo.counted_loops.contains(&hash) => {
+                Some(turn) if turn[0].stack == stack && !memo.counted_loops.contains(&hash) => {
                     let is_known = memo.endless_loops.contains(step.site);
                     let turns = if is_known { loops::LATER_TEST } else { loops::FIRST_TEST };
                     if !self.is_endless(state, number, &turn, turns) {
@@ -259,8 +266,8 @@ impl<M: Monitor> Threads<M> for Historied<'_, M> {
     }
 
     fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M> {
-        let done =
-            Done { node: state.thread(thread).node, step: self.pending(state, thread), seen };
+        let Thread { pending: step, stack, .. } = self.threads[thread.index()];
+        let done = Done { node: state.thread(thread).node, step, stack, seen };
         self.resume(state, thread, seen)?;
         let Some(memo) = self.memo.take_if(|_| state.core.phase == Phase::Race) else {
             return Ok(false);

@@ -79,10 +79,6 @@ pub(crate) struct History {
     pub(crate) hash: u64,
     pub(crate) known: Acquaintance,
     knows_itself: bool,
-    /// How many spurious wake-ups and weak compare-and-swap failures one call may meet. Each makes
-    /// a new history, so without a limit the search would never end.
-    spurious_per_call: u8,
-    pub(crate) spurious_left: u8,
     /// What to go back to at the end of each open region.
     regions: Vec<Checkpoint>,
     /// How many regions start with the next operation.
@@ -97,13 +93,11 @@ impl History {
         2.into()
     }
 
-    pub(crate) fn new(hash: u64, known: Acquaintance, spurious_per_call: u8) -> Self {
+    pub(crate) fn new(hash: u64, known: Acquaintance) -> Self {
         Self {
             hash,
             known,
             knows_itself: false,
-            spurious_per_call,
-            spurious_left: spurious_per_call,
             regions: Vec::new(),
             entering: 0,
             is_between_calls: false,
@@ -155,7 +149,7 @@ impl History {
     }
 
     pub(crate) fn end_call(&mut self, digest: Option<Value>) {
-        (self.spurious_left, self.is_between_calls) = (self.spurious_per_call, true);
+        self.is_between_calls = true;
         if let Some(digest) = digest {
             self.forget(digest);
         }
@@ -167,7 +161,7 @@ impl History {
 
     fn restart(&mut self, from: Checkpoint, digest: Value) {
         (self.known.met, self.knows_itself) = (from.met, from.knows_itself);
-        self.hash = Shape::of((from.hash, self.spurious_left));
+        self.hash = Shape::of((from.hash, "again"));
         self.observe(digest.into());
     }
 }

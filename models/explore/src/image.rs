@@ -49,6 +49,8 @@ pub(crate) enum Obstacle {
     /// The model uses more memory than is worth copying.
     Size,
     SharedMapping,
+    /// It uses one of std's thread-locals.
+    ThreadLocal,
     /// It waits for a thread that is not in the copy, perhaps one that held a lock at the fork.
     OtherThread,
     /// One of its threads waits for another in a way that the engine cannot see.
@@ -72,6 +74,7 @@ impl fmt::Display for Obstacle {
             }
             Self::Size => "the model uses too much memory to copy",
             Self::SharedMapping => "the model writes to a shared mapping",
+            Self::ThreadLocal => "the model uses one of std's thread-locals",
             Self::OtherThread => "the model waits for a thread outside it",
             Self::HiddenWait => {
                 "a thread waits for a std lock that another thread of the model holds"

@@ -29,24 +29,27 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `op`, `request`, `bridge` | The real code stops before each shared operation, and announces it |
-//! | `monitor`, `model` | What a client gives the search |
+//! | `monitor`, `bounds`, `model` | What a client gives the search |
 //! | `fiber`, `image` | Two ways to run the real code: from its start, or from a snapshot |
 //! | `sc`, `weak` | The two memory models, and their data races |
-//! | `state`, `fingerprint` | A state, and when two are the same |
-//! | `facts`, `sharing`, `step` | What each operation does, and which can be taken as one step |
+//! | `clock`, `state`, `fingerprint` | A state, and when two are the same |
+//! | `facts`, `sharing`, `movers`, `step` | Who can move, what each operation does, and which can be taken as one step |
 //! | `desk`, `execution` | One run of the real code |
 //! | `memo`, `histories`; `contents` | The two ways to name a state |
 //! | `stepper`, `progress`, `search`, `walks`, `attempts` | The search |
 //! | `shortest`, `replay`, `graph`, `report` | Paths for people |
-//! | `closure`, `phased` | The ways in |
+//! | `copy`, `closure`, `phased` | The ways in |
 
 pub mod closure;
 pub mod report;
 
 mod attempts;
+mod bounds;
 mod bridge;
 mod choice;
+mod clock;
 mod contents;
+mod copy;
 mod desk;
 mod execution;
 mod facts;
@@ -64,6 +67,7 @@ mod limits;
 mod memo;
 mod model;
 mod monitor;
+mod movers;
 mod op;
 mod ordering;
 mod patience;
@@ -90,6 +94,7 @@ mod world;
 
 pub use bagcheck_sync as sync;
 
+pub use bounds::{Bounds, Life};
 pub use bridge::{
     Dialect, Signal, Stage, begin_access, end_access, focus, install_panic_hook, is_inside_model,
     per_run,
@@ -98,11 +103,11 @@ pub use closure::model;
 pub use graph::{Arrow, Graph};
 pub use limits::{Limits, Memory, Reduction, Shortfall, Tuning};
 pub use model::Model;
-pub use monitor::{Commutes, Monitor, NoContract, Reply, Scheduling};
+pub use monitor::{Awaited, Commutes, Monitor, NoContract, Reply, Scheduling, Standstill};
 pub use op::{Focus, Gap, Making, Name, Op, Seen, Step};
 pub use ordering::{Access, OrderingSite, Strength, Weakening};
 pub use patience::{TICK, TICKS_PER_SECOND, await_result};
-pub use phased::{Ending, Findings, explore, graph, replay};
+pub use phased::{Ending, Findings, explore, explore_by_contents, graph, replay};
 pub use place::*;
 pub use request::Outcome;
 pub use schedule::{Record, Replay, Schedule, Turn};

@@ -40,11 +40,11 @@ pub enum Reduction {
     Constants,
     /// Of several stale writes that look the same, read only the one that teaches the least.
     WeakestRead,
-    /// In a plain closure, a state is named by the bytes in memory and not by how it was reached.
+    /// A state is named by the bytes in memory and not by how it was reached.
     Contents,
-    /// In a plain closure, using something that no other thread uses meanwhile is no step.
+    /// Under `contents` and in a plain closure, using something that no other thread uses meanwhile is no step.
     Sharing,
-    /// In a loom test, a state is skipped if its twin with more spurious polls to come has been seen.
+    /// A state is skipped if its twin with more spurious events to come has been seen.
     Subsumption,
 }
 

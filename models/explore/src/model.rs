@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::bounds::Bounds;
 use crate::bridge::{self, Dialect, RunId, Setting, Stage};
 use crate::monitor::{Monitor, NoContract};
 use crate::op::Focus;
@@ -10,6 +11,7 @@ use crate::request::Body;
 /// A program, and the rules that its monitor holds it to.
 pub struct Model<M: Monitor> {
     pub(crate) rules: M::Rules,
+    pub(crate) bounds: Bounds,
     /// `None` if it is phased.
     pub(crate) closure: Option<ClosureRules>,
     main: Arc<dyn Fn(Stage<M>) + Send + Sync>,
@@ -19,6 +21,7 @@ pub struct Model<M: Monitor> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ClosureRules {
     pub(crate) dialect: Dialect,
+    pub(crate) bounds: Bounds,
     /// The most switches away from a thread that could have gone on.
     pub(crate) preemptions: Option<u8>,
     /// Whether a thread that yields may be made to wait for news, if nothing else ends its loop.
@@ -36,13 +39,19 @@ impl<M: Monitor> Clone for Model<M> {
 }
 
 impl<M: Monitor> Model<M> {
-    /// A model of which only the middle is explored.
+    /// A model in three phases.
     ///
-    /// `main` sets things up on one schedule, calls [`Stage::begin_race`], spawns the racers and
-    /// rests. From each state in which they can go no further, the rest of it runs on one schedule.
-    /// Any panic is a failure.
+    /// `main` sets things up, calls [`Stage::begin_race`], spawns the racers and rests. From each
+    /// state in which they can go no further, it goes on to the teardown. The set-up and the teardown
+    /// run on one schedule, unless the model starts other threads too. Any panic is a failure.
     pub fn phased(rules: M::Rules, main: impl Fn(Stage<M>) + Send + Sync + 'static) -> Self {
-        Self { rules, closure: None, main: Arc::new(main) }
+        Self { rules, bounds: Bounds::DEFAULT, closure: None, main: Arc::new(main) }
+    }
+
+    /// The same model, with other bounds than the default.
+    #[must_use]
+    pub fn within(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
     }
 
     #[inline]
@@ -66,7 +75,8 @@ impl<M: Monitor> Model<M> {
 impl Model<NoContract> {
     /// A model that is explored from its first operation to its last.
     pub(crate) fn closure(rules: ClosureRules, main: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { rules: (), closure: Some(rules), main: Arc::new(move |_| main()) }
+        let bounds = if rules.dialect == Dialect::Loom { Bounds::LOOM } else { rules.bounds };
+        Self { rules: (), bounds, closure: Some(rules), main: Arc::new(move |_| main()) }
     }
 
     pub(crate) fn with_rules(&self, change: impl FnOnce(ClosureRules) -> ClosureRules) -> Self {

@@ -38,6 +38,27 @@ pub enum Scheduling {
     Stirs,
 }
 
+/// A state in which only a timer can move any thread.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Standstill {
+    /// The racers that have not finished, and the main thread unless it rests or has ended.
+    pub unfinished: ThreadSet,
+    /// Whether any thread waits for a lock.
+    pub locked_out: bool,
+}
+
+/// Which timers a [`Standstill`] must wait for, before it is judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Awaited {
+    /// Only the sleeps of these threads, who look for themselves whether their wait is over.
+    SleepsOf(ThreadSet),
+    /// All of them, though nobody waits for their threads.
+    Leftovers,
+    /// All of them, or else the run hangs.
+    AnyTimer,
+}
+
 /// A monitor's reply to an event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reply(pub u32);
@@ -89,6 +110,17 @@ pub trait Monitor: Copy + Default + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Which of the timers that need never fire must do so now.
+    fn awaited(&self, rules: &Self::Rules, standstill: Standstill) -> Awaited {
+        if standstill.unfinished.is_empty() { Awaited::Leftovers } else { Awaited::AnyTimer }
+    }
+
+    /// Whether the main thread's rest may end before the model's own threads have come to rest, if
+    /// the racers are done. Such a rest is not judged.
+    fn may_end_early(&self) -> bool {
+        false
+    }
+
     /// Judges the rest that the main thread has waited for. `locked_out` is whether any thread
     /// waits for a lock.
     fn at_rest(
@@ -115,7 +147,8 @@ pub trait Monitor: Copy + Default + Send + Sync + 'static {
         false
     }
 
-    /// The threads whose spinning counts as sleep, and not as a livelock.
+    /// The threads that may be left waiting, asleep or spinning, without that being a deadlock or a
+    /// livelock. [`at_rest`](Self::at_rest) judges them.
     fn may_spin(&self) -> ThreadSet {
         ThreadSet::EMPTY
     }

@@ -127,6 +127,8 @@ pub enum Op<E> {
     BeginRace,
     /// The main thread waits until nothing else can run.
     Rest,
+    /// It lets every thread that stands by, or later will, go on.
+    Dismiss,
 }
 
 /// The code that follows an operation, as far as the next.
@@ -254,7 +256,7 @@ impl<E> Op<E> {
             };
         }
         same! {
-            Start Exit Spawn Panic Now Spin Pause BeginRace Rest;
+            Start Exit Spawn Panic Now Spin Pause BeginRace Rest Dismiss;
             Join Fence Lock TryLock Post Read Drop Wait Choose Pick Focus Linger Own;
             Create { object kind initial making } Atomic { object op built_in is_plain }
             Unlock { object contents } Take { object } Describe { object contents }

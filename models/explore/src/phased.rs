@@ -1,14 +1,20 @@
 //! The ways in for a phased model. Each runs it on an OS thread of its own.
 
+mod by_contents;
+
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::channel;
 use std::time::Instant;
 
+use serde_core::Serialize;
+use serde_core::de::DeserializeOwned;
+
 use crate::attempts::{self, Conclusion, Searched};
 use crate::bridge;
+use crate::closure::Naming;
 use crate::graph::Graph;
-use crate::limits::{Limits, Memory, Shortfall};
+use crate::limits::{Limits, Memory, Reduction, Shortfall};
 use crate::model::Model;
 use crate::monitor::Monitor;
 use crate::ordering::OrderingSite;
@@ -36,6 +42,10 @@ pub enum Ending<P> {
 pub struct Findings<M: Monitor> {
     /// How it ended.
     pub ending: Ending<M::Property>,
+    /// How it told states apart.
+    pub naming: Naming,
+    /// Why that was not by their contents, if that was asked for.
+    pub obstacle: Option<String>,
     /// How many distinct states it visited.
     pub states: u64,
     /// How many times the real code ran.
@@ -48,29 +58,62 @@ pub struct Findings<M: Monitor> {
     pub sites: BTreeSet<OrderingSite>,
 }
 
-/// Visits every state of the model's race.
+impl<M: Monitor> Findings<M> {
+    fn new(ending: Ending<M::Property>) -> Self {
+        let (obstacle, states, executions, evidence, outcomes, sites) = Default::default();
+        let naming = Naming::Contents;
+        Self { ending, naming, obstacle, states, executions, evidence, outcomes, sites }
+    }
+}
+
+/// Visits every state of the model, telling states apart by what each thread has observed. That
+/// trusts the model to keep no state outside the sync layer, and its hints to be right.
 pub fn explore<M: Monitor>(
     model: &Model<M>,
     memory: Memory,
     limits: &Limits,
 ) -> Result<Findings<M>, Error> {
+    supervise(model, memory, limits, by_histories)
+}
+
+/// Visits every state of the model, telling states apart by the bytes in memory. That needs a copy
+/// of the process, where what the model does beyond its monitor and its outcomes is lost. If no copy
+/// can be used, it does as [`explore`] does.
+pub fn explore_by_contents<M>(
+    model: &Model<M>,
+    memory: Memory,
+    limits: &Limits,
+) -> Result<Findings<M>, Error>
+where
+    M: Monitor<Property: Serialize + DeserializeOwned, Evidence: Serialize + DeserializeOwned>,
+{
     supervise(model, memory, limits, |task| {
-        let Searched { conclusion, found, ordered_steps, .. } =
-            attempts::search(task, &mut Knowledge::default())?;
-        Ok(Findings {
-            ending: match conclusion {
-                Conclusion::Clean => Ending::Exhausted,
-                Conclusion::Incomplete(why) => Ending::Incomplete(why),
-                Conclusion::Failed(violation, recording) => {
-                    Ending::Failed(violation, recording.schedule)
-                }
-            },
-            states: found.states,
-            executions: found.executions,
-            evidence: found.evidence,
-            outcomes: found.outcomes,
-            sites: ordered_steps.iter().flat_map(OrderingSite::all_at).collect(),
-        })
+        let searched = match task.limits.tuning.uses(Reduction::Contents) {
+            true => by_contents::search(task)?,
+            false => Err("the `contents` reduction is switched off".into()),
+        };
+        searched.or_else(|why| Ok(Findings { obstacle: Some(why), ..by_histories(task)? }))
+    })
+}
+
+fn by_histories<M: Monitor>(task: Task<M>) -> Result<Findings<M>, Error> {
+    let Searched { conclusion, found, ordered_steps, .. } =
+        attempts::search(task, &mut Knowledge::default())?;
+    Ok(Findings {
+        ending: match conclusion {
+            Conclusion::Clean => Ending::Exhausted,
+            Conclusion::Incomplete(why) => Ending::Incomplete(why),
+            Conclusion::Failed(violation, recording) => {
+                Ending::Failed(violation, recording.schedule)
+            }
+        },
+        naming: Naming::Histories,
+        obstacle: None,
+        states: found.states,
+        executions: found.executions,
+        evidence: found.evidence,
+        outcomes: found.outcomes,
+        sites: ordered_steps.iter().flat_map(OrderingSite::all_at).collect(),
     })
 }
 
@@ -106,7 +149,7 @@ fn supervise<M: Monitor, T: Send + 'static>(
     limits: &Limits,
     work: impl FnOnce(Task<M>) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
-    bridge::prepare()?;
+    bridge::prepare(None)?;
     let ((sender, result), model, own) = (channel(), model.clone(), limits.clone());
     std::thread::spawn(move || {
         let pulse = &|states| _ = own.progress.fetch_add(states, Relaxed);

@@ -15,6 +15,7 @@ use crate::fingerprint::Fingerprint;
 use crate::halt::Halt;
 use crate::limits::Shortfall;
 use crate::monitor::Monitor;
+use crate::movers::Movers;
 use crate::sets::ThreadSet;
 use crate::state::State;
 use crate::step::Halting;
@@ -52,8 +53,8 @@ impl Progress {
         Ok(())
     }
 
-    /// Looks for any way to a state of rest that needs no timeout and no stale read. Neither need
-    /// ever come.
+    /// Looks for any way to a state of rest that needs no timeout and no luck. Neither need ever
+    /// come.
     fn comes_to_rest<M: Monitor>(
         &mut self,
         stepper: &mut Stepper<M>,
@@ -78,7 +79,7 @@ impl Progress {
                 let length = stepper.path.len();
                 stepper.successors(&state, ready, |stepper, _, next| {
                     let (next, chosen) = (next?, stepper.path[length]);
-                    stack.extend((!chosen.is_stale).then_some((next, length, Some(chosen))));
+                    stack.extend((!chosen.is_by_luck).then_some((next, length, Some(chosen))));
                     Ok(())
                 })?;
             }
@@ -128,25 +129,45 @@ fn finishes_alone<M: Monitor>(
     start: &State<M>,
     thread: ThreadNo,
 ) -> Halting<(), M> {
+    let length = stepper.path.len();
+    if !spins_alone(stepper, start, Move::first(thread))? {
+        return Ok(());
+    }
+    let cycle = stepper.path.clone();
+    stepper.path.truncate(length);
+    // A spin that is bounded by the clock ends.
+    if stepper.world.facts.clock_is_read && !spins_alone(stepper, start, Move::hurried(thread))? {
+        return Ok(());
+    }
+    stepper.path = cycle;
+    let message = format!("thread {}'s call spins for as long as the others stand still", thread.0);
+    Err(Failure::NoProgress.with(message).into())
+}
+
+fn spins_alone<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    start: &State<M>,
+    chosen: Move,
+) -> Halting<bool, M> {
     let (mut state, mut next, mut seen) = (start.clone(), State::default(), Set::default());
+    let thread = chosen.thread;
     // A thread that waits for a lock is excused here. The monitor knows whether it may take one.
     while state.core.monitor.must_finish_alone(thread)
         && stepper.movers(&state).ready.contains(thread)
     {
         stepper.world.tick(0)?;
         if !seen.insert(stepper.exact_fingerprint(&state)) {
-            let message =
-                format!("thread {}'s call spins for as long as the others stand still", thread.0);
-            return Err(Failure::NoProgress.with(message).into());
+            return Ok(true);
         }
-        stepper.advance(&state, &mut next, Move::first(thread))?;
+        stepper.advance(&state, &mut next, chosen)?;
         std::mem::swap(&mut state, &mut next);
     }
-    Ok(())
+    Ok(false)
 }
 
 /// No schedule from `start` ever comes to rest. That is a livelock, unless the only threads that
-/// still run are ones that the monitor lets spin, which are then judged as if they slept.
+/// still run are ones that the monitor lets spin, which are then judged as if they slept. Or
+/// the bounds may have stopped time, so where time matters, one fair run with no bounds decides.
 fn judge_spinners<M: Monitor>(stepper: &mut Stepper<M>, start: &State<M>) -> Halting<(), M> {
     let (mut state, mut next, mut seen) = (start.clone(), State::default(), Set::default());
     while seen.insert(stepper.exact_fingerprint(&state)) {
@@ -158,12 +179,20 @@ fn judge_spinners<M: Monitor>(stepper: &mut Stepper<M>, start: &State<M>) -> Hal
             }
         }
     }
-    match (stepper.movers(&state).ready - state.core.monitor.may_spin()).first() {
-        Some(thread) => {
+    let Movers { ready, timed, .. } = stepper.movers(&state);
+    let time_matters =
+        stepper.world.facts.clock_is_read || !timed.is_empty() || has_ticked(start, &state);
+    match (ready - state.core.monitor.may_spin()).first() {
+        Some(thread) if !time_matters => {
             let who = Who(thread, stepper.world.is_closure);
             let message = format!("livelock: {who} spins for ever, whatever the others do");
             Err(Failure::NoProgress.with(message).into())
         }
-        None => stepper.conclude(&state),
+        _ => stepper.conclude(&state),
     }
+}
+
+fn has_ticked<M: Monitor>(before: &State<M>, after: &State<M>) -> bool {
+    let fired = |state: &State<M>, thread| state.thread(thread).timers.fired;
+    after.core.active.iter().any(|thread| fired(before, thread) != fired(after, thread))
 }

@@ -1,8 +1,9 @@
 //! Runs one schedule on the real code, from its start and with no reduction, and records it.
 
 use crate::choice::Decision;
+use crate::clock::Periodic;
 use crate::execution::{Execution, Real};
-use crate::facts::Facts;
+use crate::facts::{Fact, Facts};
 use crate::halt::Halt;
 use crate::histories;
 use crate::monitor::Monitor;
@@ -22,10 +23,20 @@ pub(crate) enum Route<'a> {
 }
 
 /// The world of a run that assumes nothing and leaves nothing out.
-pub(crate) fn plain_world<M: Monitor>(task: Task<M>) -> Result<World<M>, Stop<M::Property>> {
-    let world = histories::world(task, Facts::ALL)?;
+pub(crate) fn plain_world<'a, M: Monitor>(
+    task: Task<'a, M>,
+    periodic: &[Periodic],
+) -> World<'a, M> {
+    let mut facts = Facts::ALL;
+    facts.periodic = periodic.into();
+    let world = World::new(task, facts);
     // A phased model's stored schedules number the ways that are left after that reduction.
-    Ok(World { preemptions: None, weakest_read: world.weakest_read && !world.is_closure, ..world })
+    World {
+        is_plain: true,
+        preemptions: None,
+        weakest_read: world.weakest_read && !world.is_closure,
+        ..world
+    }
 }
 
 /// Follows `route`, and then runs on to the end. If `spins` is set, the route is said to end in a
@@ -35,20 +46,35 @@ pub(crate) fn plainly<M: Monitor>(
     route: Route,
     spins: bool,
 ) -> Result<(Replayed<M>, Schedule), Error> {
-    match plain_world(task) {
-        Ok(world) => {
-            along(histories::run(&world, None, &mut Sharing::default(), true), route, spins)
+    knowing(task, &[], route, spins)
+}
+
+/// The same, where a search has found these timers to be periodic.
+pub(crate) fn knowing<M: Monitor>(
+    task: Task<M>,
+    periodic: &[Periodic],
+    route: Route,
+    spins: bool,
+) -> Result<(Replayed<M>, Schedule), Error> {
+    let mut periodic = periodic.to_vec();
+    loop {
+        let world = plain_world(task, &periodic);
+        match along(histories::run(&world, None, &mut Sharing::default(), true), route, spins) {
+            Ok(ran) => return ran,
+            Err(timer) => periodic.push(timer),
         }
-        Err(stop) => Ok((conclusion::<M>(Vec::new(), true, Some(stop))?, Schedule::default())),
     }
 }
 
-/// The same, for a recorded run that has not begun.
+type Ran<M> = Result<(Replayed<M>, Schedule), Error>;
+
+/// The same, for a recorded run that has not begun. It must be run again if a timer turns out to
+/// be periodic.
 pub(crate) fn along<M: Monitor>(
     mut run: Execution<M, impl Real<M>>,
     route: Route,
     spins: bool,
-) -> Result<(Replayed<M>, Schedule), Error> {
+) -> Result<Ran<M>, Periodic> {
     let (mut left, last) = match route {
         Route::Schedule(schedule) => {
             (schedule.operations(), schedule.0.last().map(|turn| ThreadNo(turn.thread)))
@@ -65,8 +91,12 @@ pub(crate) fn along<M: Monitor>(
         Some(last) if spins => run.spin(last),
         _ => run.finish().map(drop),
     });
-    let stop = ended.err().map(Halt::into_stop);
-    Ok((conclusion::<M>(run.recording().records, left == 0, stop)?, schedule.unwrap_or_default()))
+    if let Err(Halt::Learnt(Fact::Periodic(timer))) = ended {
+        return Err(timer);
+    }
+    let replay =
+        conclusion::<M>(run.recording().records, left == 0, ended.err().map(Halt::into_stop));
+    Ok(replay.map(|replay| (replay, schedule.unwrap_or_default())))
 }
 
 fn conclusion<M: Monitor>(

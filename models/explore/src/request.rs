@@ -31,6 +31,8 @@ pub(crate) enum Request {
     Outcome(Outcome),
     /// Ends the run with one of the monitor's violations.
     Fail(Box<dyn Any>),
+    /// The plain access that was answered as failed is a data race.
+    Raced,
     /// Ends the run with no verdict.
     Refuse(Error),
     /// The thread cannot go on: it does this.

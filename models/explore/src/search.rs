@@ -14,13 +14,18 @@ use crate::facts::Fact;
 use crate::fingerprint::Fingerprint;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
+use crate::movers::Movers;
 use crate::progress::{self, Progress};
 use crate::sets::ThreadSet;
 use crate::state::State;
 use crate::step::Halting;
-use crate::stepper::{Halted, Knowledge, Movers, Stepper};
+use crate::stepper::{Halted, Knowledge, Stepper};
 
-const DEEPEST: usize = 20_000;
+pub(crate) const DEEPEST: usize = 20_000;
+/// A thread whose timers have fired this often, each time into a new state, may count its ticks.
+const SUSPECT_TICKS: u16 = 8;
+/// How many states one [`Extent::Shallow`] search may visit.
+const SHALLOW_STATES: u64 = 200_000;
 /// A thread that yields in this many steps in a row, and is never where it was, may count its turns.
 const SUSPECT_YIELDS: u16 = 4;
 /// A table grows by copying itself, so even one worker has several. Each is a power of two.
@@ -28,6 +33,14 @@ const SHARDS: usize = 1024;
 const LONE_SHARDS: usize = 16;
 /// How many steps a worker takes between looks at the clock and at the other workers.
 const STRIDE: u32 = 512;
+
+/// How much of the graph to search.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    Whole,
+    /// Some of the paths of at most this many steps. Finding nothing there shows nothing.
+    Shallow(usize),
+}
 
 /// A fingerprint is a hash already.
 #[derive(Default)]
@@ -69,6 +82,7 @@ struct Board<M: Monitor> {
 }
 
 struct Shared<M: Monitor> {
+    extent: Extent,
     seen: Vec<Shard>,
     bytes: AtomicU64,
     board: Mutex<Board<M>>,
@@ -143,14 +157,19 @@ struct Worker<'a, 'w, M: Monitor> {
 }
 
 /// Visits every state that can be reached from the start of the race.
-pub(crate) fn search<M: Monitor>(stepper: &mut Stepper<M>) -> Result<(), Halted<M>> {
+pub(crate) fn search<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    extent: Extent,
+) -> Result<(), Halted<M>> {
     stepper.path.clear();
     let root = stepper.reach().map_err(|halt| stepper.halted(halt))?;
     let world = stepper.world;
-    let workers = if world.is_closure { 1 } else { world.task.limits.workers.max(1) };
+    let is_lone = world.is_closure || stepper.known.contents.is_some();
+    let workers = if is_lone { 1 } else { world.task.limits.workers.max(1) };
     let jobs = vec![Job { path: Vec::new(), threads: stepper.movers(&root).able }];
-    let shards = if world.is_closure { LONE_SHARDS } else { SHARDS };
+    let shards = if is_lone { LONE_SHARDS } else { SHARDS };
     let shared = &Shared {
+        extent,
         seen: (0..shards).map(|_| Shard::default()).collect(),
         bytes: AtomicU64::new(0),
         board: Mutex::new(Board { jobs, working: workers, halted: None }),
@@ -168,13 +187,15 @@ pub(crate) fn search<M: Monitor>(stepper: &mut Stepper<M>) -> Result<(), Halted<
                     let mut stepper =
                         Stepper::new(world, Knowledge { memo, ..Knowledge::default() });
                     bridge::with_engine(|| work(&mut stepper, shared));
-                    stepper.found
+                    (stepper.found, stepper.stray)
                 })
             };
             let others: Vec<_> = (1..workers).map(|_| spawn(stepper.known.memo.clone())).collect();
             work(stepper, shared);
             for other in others {
-                stepper.found.absorb(other.join().expect("a worker crashed"));
+                let (found, stray) = other.join().expect("a worker crashed");
+                stepper.found.absorb(found);
+                stepper.stray = stepper.stray.take().or(stray);
             }
         });
     }
@@ -219,6 +240,10 @@ impl<M: Monitor> Worker<'_, '_, M> {
         };
         self.stack.splice(..self.stack.len().min(1), [first]);
         let (mut depth, mut steps) = (0, 0);
+        let longest = match self.shared.extent {
+            Extent::Whole => usize::MAX,
+            Extent::Shallow(steps) => steps,
+        };
         loop {
             if self.stack.len() == depth + 1 {
                 self.stack.push(Frame::default());
@@ -238,7 +263,10 @@ impl<M: Monitor> Worker<'_, '_, M> {
             self.stepper.path.truncate(base + depth);
             let mut has_looped;
             (frame.next, has_looped) =
-                self.stepper.advance(&frame.state, &mut child.state, chosen)?;
+                match self.stepper.advance(&frame.state, &mut child.state, chosen) {
+                    Err(halt) if halt.is_endless() && longest < usize::MAX => continue,
+                    advanced => advanced?,
+                };
             let fingerprint = self.stepper.fingerprint(&child.state);
             let is_covered = self.subsumes
                 && self
@@ -251,13 +279,19 @@ impl<M: Monitor> Worker<'_, '_, M> {
             if has_looped {
                 self.progress.check(self.stepper, &child.state, chosen.thread)?;
             }
-            if is_new {
+            if is_new && base + depth < longest {
                 self.stepper.found.states += 1;
+                let facts = &self.stepper.world.facts;
+                if child.state.thread(chosen.thread).timers.fired > SUSPECT_TICKS
+                    && !facts.periodic.is_empty()
+                {
+                    facts.require(Fact::TicksCount)?;
+                }
                 let yields = [&frame.state, &child.state].map(|state| state.core.turns.lone_yields);
                 if may_be_fair && yields == [SUSPECT_YIELDS - 1, SUSPECT_YIELDS] {
                     progress::probe_yields(self.stepper, &child.state, chosen.thread)?;
                 }
-                let Movers { able, ready } = self.stepper.movers(&child.state);
+                let Movers { able, ready, .. } = self.stepper.movers(&child.state);
                 (child.next, child.untried) = (None, able);
                 child.sooner = if by_contents { ready } else { able };
                 if ready.is_empty() {
@@ -290,6 +324,10 @@ impl<M: Monitor> Worker<'_, '_, M> {
             return Err(Shortfall::Memory(budget).into());
         }
         let most_states = world.task.model.closure.and_then(|rules| rules.most_states);
+        let most_states = match shared.extent {
+            Extent::Whole => most_states,
+            Extent::Shallow(_) => Some(SHALLOW_STATES),
+        };
         if let Some(most) = most_states.filter(|&most| now.0 > most) {
             return Err(Shortfall::States(most).into());
         }

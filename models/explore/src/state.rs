@@ -1,13 +1,12 @@
 //! A state of the search.
 
-use std::time::Duration;
+use bagcheck_sync::engine::{Debt, Kind, Refs, Site, ThreadNo, Until, Wait};
 
-use bagcheck_sync::engine::{Debt, Kind, Refs, Site, ThreadNo, Timer, Until, Wait};
-
+use crate::clock::{Clock, Timers};
 use crate::history::Acquaintance;
 use crate::image::Snapshot;
 use crate::monitor::Monitor;
-use crate::op::{Focus, Name, Op};
+use crate::op::{Focus, Name};
 use crate::sc::OpenAccesses;
 use crate::sets::{MAX_THREADS, ThreadSet};
 use crate::weak::{Latest, Met, Weak};
@@ -22,6 +21,9 @@ pub(crate) struct Thread {
     /// The bells that have been rung and not yet waited for.
     pub(crate) tokens: u8,
     pub(crate) asleep: bool,
+    /// How many spurious events it has met in its current call.
+    pub(crate) spurious: u8,
+    pub(crate) timers: Timers,
     /// The threads that are no longer its rivals. See `sharing`.
     pub(crate) joined: ThreadSet,
     /// The node's hash, kept here for the fingerprint.
@@ -43,7 +45,7 @@ pub(crate) struct Object {
     pub(crate) open: OpenAccesses,
 }
 
-/// Which part of a run a state is in. Only the race is explored.
+/// Which part of a run a state is in. All that is explored counts as the race.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
     #[default]
@@ -74,12 +76,17 @@ pub(crate) struct Core<M> {
     pub(crate) phase: Phase,
     pub(crate) threads: [Thread; MAX_THREADS],
     pub(crate) spawned: ThreadSet,
-    /// Those that may yet take a step of the race.
+    /// Those that neither rest, nor stand by, nor have ended.
     pub(crate) active: ThreadSet,
+    pub(crate) ended: ThreadSet,
+    /// Those that a phased model's main thread has spawned for the race.
+    pub(crate) racers: ThreadSet,
+    /// Whether it is doing that now.
+    pub(crate) is_lining_up: bool,
     /// Threads below this are not interchangeable.
     pub(crate) fixed: ThreadNo,
     pub(crate) monitor: M,
-    pub(crate) nanoseconds: u64,
+    pub(crate) clock: Clock,
     pub(crate) is_weak: bool,
     pub(crate) turns: Turns,
     /// Whether a static may own what looks like a leak.
@@ -130,23 +137,12 @@ impl<M: Monitor> Clone for State<M> {
     }
 }
 
-/// Whether a thread can move.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Readiness {
-    Blocked,
-    /// Only by a timeout or a spurious wake-up, which need never come.
-    Might,
-    /// Only once no other thread is ready.
-    Yielded,
-    Ready,
-}
-
 impl<M: Monitor> State<M> {
     /// The state in which only the main thread exists.
     pub(crate) fn new(rules: &M::Rules) -> Self {
         let (monitor, fixed) = (M::new(rules), Acquaintance::ALL_FIXED);
-        let core =
-            Core { monitor, fixed, spawned: ThreadSet::of(ThreadNo::MAIN), ..Core::default() };
+        let main = ThreadSet::of(ThreadNo::MAIN);
+        let core = Core { monitor, fixed, spawned: main, active: main, ..Core::default() };
         Self { core, ..Self::default() }
     }
 
@@ -209,28 +205,8 @@ impl<M: Monitor> State<M> {
     }
 
     #[inline]
-    pub(crate) fn readiness(&self, thread: ThreadNo, op: &Op<M::Event>) -> Readiness {
-        let ready_if = |ready| if ready { Readiness::Ready } else { Readiness::Blocked };
-        let is_locked = |object| self.find(object).is_some_and(|at| self.objects[at].locked);
-        match *op {
-            Op::Exit | Op::Rest => Readiness::Blocked,
-            Op::Join(other) => ready_if(!self.core.active.contains(other)),
-            Op::Lock(lock) => ready_if(!is_locked(lock)),
-            Op::Await { object, until } => ready_if(!self.must_await(object, until)),
-            Op::Take { object, .. } if is_locked(object) => Readiness::Ready,
-            Op::Take { object } if self.may_be_spurious(object) => Readiness::Might,
-            Op::Take { .. } => Readiness::Blocked,
-            Op::Spin if self.core.turns.without_news.contains(thread) => Readiness::Yielded,
-            Op::Wait(wait) if self.is_rung(thread, wait) => Readiness::Ready,
-            Op::Wait(Wait { timer, spurious, .. }) => match timer {
-                Timer::Surely(_) => Readiness::Ready,
-                Timer::At(time) if self.has_come(time) => Readiness::Ready,
-                Timer::Maybe(_) => Readiness::Might,
-                _ if spurious => Readiness::Might,
-                _ => Readiness::Blocked,
-            },
-            _ => Readiness::Ready,
-        }
+    pub(crate) fn is_locked(&self, name: Name) -> bool {
+        self.find(name).is_some_and(|at| self.objects[at].locked)
     }
 
     pub(crate) fn may_be_spurious(&self, signal: Name) -> bool {
@@ -240,10 +216,6 @@ impl<M: Monitor> State<M> {
     #[inline]
     pub(crate) fn is_rung(&self, thread: ThreadNo, wait: Wait) -> bool {
         self.thread(thread).tokens & wait.bell.bit() != 0
-    }
-
-    pub(crate) fn has_come(&self, time: Duration) -> bool {
-        time <= Duration::from_nanos(self.core.nanoseconds)
     }
 
     /// See `sc`. Under weak memory no access is ever open.

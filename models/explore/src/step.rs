@@ -16,19 +16,22 @@
 mod liberties;
 mod owners;
 mod perform;
+mod phases;
+mod waits;
 
 use std::sync::atomic::Ordering;
 
-use bagcheck_sync::engine::{Action, Bell, Fence, ThreadNo, Wait};
+use bagcheck_sync::engine::{Action, Fence, ThreadNo};
 
 use crate::choice::{Move, Source};
 use crate::facts::Fact;
 use crate::halt::Halt;
 use crate::monitor::{Commutes, Monitor};
+use crate::movers::Readiness;
 use crate::op::{Focus, Name, Op, Seen, Step};
 use crate::sets::{MAX_THREADS, ThreadSet};
 use crate::sharing::{Sharing, Use, Uses};
-use crate::state::{Readiness, State};
+use crate::state::{Phase, State};
 use crate::world::World;
 
 /// The result of anything that can halt a search with the monitor `M`.
@@ -45,15 +48,6 @@ pub(crate) trait Threads<M: Monitor> {
 
     /// Hears of each operation just after it is performed, whether or not that went well.
     fn note(&mut self, _: &State<M>, _: &Move, _: &Step<M::Event>, _: Option<Seen>) {}
-
-    /// Whether any thread waits for a lock.
-    fn locked_out(&self, state: &State<M>) -> bool {
-        state.core.spawned.iter().any(|thread| {
-            let op = self.pending(state, thread).op;
-            matches!(op, Op::Lock(_) | Op::Await { .. } | Op::Wait(Wait { bell: Bell::Lock, .. }))
-                && state.readiness(thread, &op) == Readiness::Blocked
-        })
-    }
 }
 
 /// A thread that spins on a constant never comes to an operation that ends its step.
@@ -83,13 +77,33 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if let Some(weakening) = &self.world.task.limits.tuning.weakening {
             weakening.apply(&mut step);
         }
+        if let Op::Atomic { op, .. } = &mut step.op
+            && let Action::CompareExchange { weak: may_fail @ true, .. } = &mut op.action
+        {
+            *may_fail = self.world.has_spurious_left(self.state, self.me());
+        }
         step
+    }
+
+    #[inline]
+    fn is_racing(&self) -> bool {
+        self.state.core.phase == Phase::Race
+    }
+
+    #[inline]
+    fn is_unexplored(&self) -> bool {
+        self.state.core.turns.focus != Focus::On && !self.world.is_closure && self.is_racing()
+    }
+
+    #[inline]
+    fn is_ready(&self, step: &Step<M::Event>) -> bool {
+        self.world.readiness(self.state, self.me(), step) == Readiness::Ready
     }
 
     /// Takes one step of a thread that is not blocked. Returns whether it went round a spin loop.
     #[inline]
     pub(crate) fn step(&mut self) -> Halting<bool, M> {
-        (self.chosen.made, self.chosen.is_stale) = (0, false);
+        (self.chosen.made, self.chosen.is_by_luck) = (0, false);
         let (mut is_ending, mut has_yielded, mut folded, mut locked) = (false, false, false, None);
         let mut step = self.pending();
         let mut commutes = self.commutes(&step.op);
@@ -104,9 +118,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             if let (Op::Lock(_), Some(outer), false) = (step.op, locked, is_ending) {
                 self.note_use(outer, Use::LockAndAskForMore);
             }
-            if self.chosen.is_full()
-                || self.state.readiness(self.me(), &step.op) != Readiness::Ready
-            {
+            // The set-up's first spawn may be where the race begins.
+            let may_begin = matches!(step.op, Op::Spawn) && self.state.core.phase == Phase::Setup;
+            if self.chosen.is_full() || !self.is_ready(&step) || may_begin {
                 break;
             }
             commutes = self.commutes(&step.op);
@@ -123,12 +137,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 break;
             }
         }
-        if self.world.is_closure {
-            // It may wait here for ever, only because of how another thread's step was fused.
-            if let Op::Lock(object) | Op::Take { object } = step.op {
-                self.note_use(object, Use::Update);
-            }
-            self.count_turn(&step.op, has_yielded);
+        // It may wait here for ever, only because of how another thread's step was fused.
+        if let Op::Lock(object) | Op::Take { object } = step.op {
+            self.note_use(object, Use::Update);
+        }
+        if self.world.is_closure || self.state.core.turns.focus != Focus::On {
+            self.count_turn(&step, has_yielded);
         }
         self.finish(&step.op)?;
         Ok(folded)
@@ -137,9 +151,19 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Takes one operation.
     #[inline]
     pub(crate) fn operate(&mut self, step: &Step<M::Event>) -> Halting<bool, M> {
-        let seen = self.perform(&step.op);
+        let seen = self.perform(step).and_then(|seen| match step.op {
+            Op::Read(_) | Op::Write { .. } | Op::Drop(_)
+                if seen.failed && !self.world.doubts_races =>
+            {
+                Err(self.plain_race(&step.op))
+            }
+            _ => Ok(seen),
+        });
         self.threads.note(self.state, self.chosen, step, seen.as_ref().ok().copied());
-        let folded = self.threads.answer(self.state, self.chosen.thread, seen?)?;
+        let folded = match self.threads.answer(self.state, self.chosen.thread, seen?) {
+            Err(Halt::Raced) => Err(self.plain_race(&step.op)),
+            answered => answered,
+        }?;
         Ok(folded | self.settle_counts(&step.op)?)
     }
 
@@ -158,16 +182,17 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 }
             }
         }
-        self.state.weak.tidy(self.state.core.active);
+        let viewers = self.keep_views();
+        self.state.weak.tidy(viewers);
         Ok(())
     }
 
-    fn count_turn(&mut self, next: &Op<M::Event>, has_yielded: bool) {
+    fn count_turn(&mut self, next: &Step<M::Event>, has_yielded: bool) {
         let me = self.me();
         // loom yields after a spurious wake-up, so a wait that may have one gives way too.
-        let gives_way = matches!(next, Op::Spin)
-            || matches!(*next, Op::Take { object } if self.state.may_be_spurious(object))
-            || self.state.readiness(me, next) != Readiness::Ready;
+        let gives_way = matches!(next.op, Op::Spin)
+            || matches!(next.op, Op::Take { object } if self.state.may_be_spurious(object))
+            || !self.is_ready(next);
         let (bound, turns) = (self.world.preemptions, &mut self.state.core.turns);
         if turns.last != me {
             let preemptions = turns.preemptions.saturating_add(turns.could_go_on.into());
@@ -181,21 +206,29 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Whether no other thread will make any of these uses of `object`. See `sharing`.
     #[inline]
     fn is_spared(&mut self, object: Name, uses: Uses) -> bool {
-        let (me, core) = (self.me(), &self.state.core);
-        let gone = (core.spawned - core.active) | ThreadSet::of(me);
-        self.sharing.is_spared(me, ThreadSet((1 << MAX_THREADS) - 1) - gone, object, uses)
+        let me = self.me();
+        let gone = (self.state.core.spawned - self.remaining()) | ThreadSet::of(me);
+        let others = ThreadSet((1 << MAX_THREADS) - 1) - gone;
+        self.learns_sharing() && self.sharing.is_spared(me, others, object, uses)
     }
 
     #[inline]
     fn note_use(&mut self, object: Name, how: Use) {
-        let (me, state) = (self.me(), &*self.state);
-        let rivals = state.core.spawned - state.thread(me).joined - ThreadSet::of(me);
-        self.sharing.note(me, rivals, object, how);
+        if self.learns_sharing() {
+            let (me, state) = (self.me(), &*self.state);
+            let rivals = state.core.spawned - state.thread(me).joined - ThreadSet::of(me);
+            self.sharing.note(me, rivals, object, how);
+        }
+    }
+
+    #[inline]
+    fn learns_sharing(&self) -> bool {
+        self.sharing.is_on() && self.is_racing()
     }
 
     #[inline]
     fn is_alone(&self) -> bool {
-        self.sharing.is_on() && self.state.core.active == ThreadSet::of(self.me())
+        self.learns_sharing() && self.remaining() == ThreadSet::of(self.me())
     }
 
     /// The object that an operation uses, and how.
@@ -225,12 +258,15 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Whether no other thread can tell when this operation happens, since none shares its object.
     fn is_undisturbed(&mut self, op: &Op<M::Event>) -> bool {
         if self.is_alone() {
-            return !matches!(op, Op::Spawn | Op::Focus(_) | Op::Spin);
+            return !matches!(op, Op::Spawn | Op::Focus(_) | Op::Spin | Op::Dismiss);
         }
         let Some((object, mut how)) = self.usage(op) else { return false };
         let is_plain = matches!(how, Use::PlainRead | Use::PlainWrite);
         match op {
             _ if is_plain && self.state.core.is_weak => return true,
+            // A pool's threads switch at each write, which gives the others a chance to see whatever
+            // is being changed beside it through std's own types.
+            Op::Atomic { .. } if how == Use::Update && !self.world.is_closure => return false,
             // It would close the access before any other thread had met it.
             _ if !is_plain && self.state.has_open_access(self.me()) => return false,
             // It would keep other threads' SeqCst loads from the older values.
@@ -268,7 +304,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     fn is_never_tried(&mut self, lock: Name) -> bool {
-        match self.sharing.is_on() {
+        match self.learns_sharing() {
             true => self.is_spared(lock, Uses::TRYING),
             false => !self.world.facts.locks_are_tried,
         }
@@ -277,6 +313,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     fn commutes(&mut self, op: &Op<M::Event>) -> Commutes {
         match *op {
+            // There is only one schedule, so a step can go on until the thread gives way.
+            Op::Spin | Op::Focus(_) if self.is_unexplored() => return Commutes::Never,
+            _ if self.is_unexplored() => return Commutes::Always,
             Op::Pick(_) => return Commutes::Later,
             Op::Report(event) => return M::commutes(&event),
             Op::Linger(gap) => return self.linger_commutes(gap),
@@ -290,7 +329,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             {
                 return Commutes::Never;
             }
-            _ if self.sharing.is_on() && self.is_undisturbed(op) => return Commutes::Always,
+            _ if self.learns_sharing() && self.is_undisturbed(op) => return Commutes::Always,
             _ => {}
         }
         let (state, world, me) = (&*self.state, self.world, self.me());
@@ -298,7 +337,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         match *op {
             Op::Start | Op::Create { .. } | Op::Describe { .. } | Op::Choose(_) => Commutes::Always,
             // Others get a turn here, since a test may watch them through memory that is out of sight.
-            Op::Spin if world.is_closure => Commutes::Later,
+            Op::Spin if world.is_closure || state.snapshot.is_some() => Commutes::Later,
             // A join is only taken once its thread has ended, which nothing undoes.
             Op::Spin | Op::Join(_) => Commutes::Always,
             // Any access that could tell when it happens is a data race, whenever it happens.
@@ -319,7 +358,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Read(_) | Op::Write { .. } => Commutes::Earlier,
             _ if world.preemptions.is_some() => Commutes::Never,
             Op::Unlock { .. } | Op::Spawn if state.has_open_access(me) => Commutes::Never,
-            Op::Spawn if world.is_closure => Commutes::Earlier,
+            Op::Spawn if world.is_closure || state.core.is_lining_up => Commutes::Earlier,
             // It tells the thread nothing. A change that is undone before it looks is of no use to it.
             Op::Await { .. } => Commutes::Later,
             Op::Lock(lock) if self.is_never_tried(lock) => Commutes::Later,

@@ -18,13 +18,14 @@ use crate::histories;
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
+use crate::movers::{Leftovers, Movers};
 use crate::op::Focus;
 use crate::request::Outcome;
 use crate::sets::ThreadSet;
 use crate::sharing::Sharing;
-use crate::state::{Readiness, State};
+use crate::state::State;
 use crate::step::{Halting, Performer, Threads};
-use crate::verdict::Stop;
+use crate::verdict::{Failure, Stop};
 use crate::world::World;
 
 /// How many ways to end are kept, for a caller to run again.
@@ -72,6 +73,9 @@ pub(crate) struct Stepper<'a, M: Monitor> {
     /// The moves that lead to the state in hand.
     pub(crate) path: Vec<Move>,
     pub(crate) found: Tally<M>,
+    /// A failure that a run met after it had left the path. The search should come to it too, and if
+    /// it does not, this is reported.
+    pub(crate) stray: Option<Halted<M>>,
     pub(crate) fingerprinter: Fingerprinter,
     trusts_memo: bool,
 }
@@ -80,15 +84,6 @@ pub(crate) struct Stepper<'a, M: Monitor> {
 pub(crate) struct Halted<M: Monitor> {
     pub(crate) halt: Halt<M::Property>,
     pub(crate) path: Vec<Move>,
-}
-
-/// Who can move in a state.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Movers {
-    /// Those that the search tries.
-    pub(crate) able: ThreadSet,
-    /// Those that need no timeout or spurious wake-up. With none, the state is at rest.
-    pub(crate) ready: ThreadSet,
 }
 
 /// Records a run as it goes along a path, and then if it `finishes` goes on to its end.
@@ -104,7 +99,9 @@ fn retrace<M: Monitor>(
     if finishes && ended.is_ok() {
         run.real.desk().recorder = Some(Recorder::new());
         ended = run.finish().map(drop);
-        recording.records.append(&mut run.recording().records);
+        let mut rest = run.recording();
+        recording.records.append(&mut rest.records);
+        recording.has_crashed = rest.has_crashed;
     }
     (recording, ended)
 }
@@ -113,7 +110,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     pub(crate) fn new(world: &'a World<'a, M>, known: Knowledge<M>) -> Self {
         let (path, found, fingerprinter) = Default::default();
         let trusts_memo = world.task.limits.tuning.uses(Reduction::Memo);
-        Self { world, known, path, found, fingerprinter, trusts_memo }
+        Self { world, known, path, found, stray: None, fingerprinter, trusts_memo }
     }
 
     pub(crate) fn halted(&self, halt: Halt<M::Property>) -> Halted<M> {
@@ -122,39 +119,33 @@ impl<'a, M: Monitor> Stepper<'a, M> {
 
     #[inline]
     pub(crate) fn fingerprint(&mut self, state: &State<M>) -> Fingerprint {
-        self.fingerprinter.of(state, self.world.symmetry)
+        self.fingerprinter.of(self.world, state, self.world.symmetry)
     }
 
     /// A fingerprint that tells twin threads apart.
     pub(crate) fn exact_fingerprint(&mut self, state: &State<M>) -> Fingerprint {
-        self.fingerprinter.of(state, false)
+        self.fingerprinter.of(self.world, state, false)
     }
 
     #[inline]
     pub(crate) fn movers(&mut self, state: &State<M>) -> Movers {
-        let (mut able, mut ready, mut yielded) = <(ThreadSet, ThreadSet, ThreadSet)>::default();
-        for thread in state.core.active.iter() {
-            match state.readiness(thread, &(&self.known.memo).pending(state, thread).op) {
-                Readiness::Blocked => {}
-                Readiness::Might => able.insert(thread),
-                Readiness::Yielded => yielded.insert(thread),
-                Readiness::Ready => ready.insert(thread),
-            }
-        }
-        let (ready, turns) = (if ready.is_empty() { yielded } else { ready }, state.core.turns);
-        let all = able | ready;
+        let pending = |thread| (&self.known.memo).pending(state, thread);
+        let Movers { able, ready, timed } = self.world.movers(state, Leftovers::Briefly, pending);
+        let turns = state.core.turns;
         let only = if turns.focus != Focus::On {
             self.found.lost_focus = true;
             let is_next =
                 |thread: &ThreadNo| thread.0 >= turns.last.0 + u32::from(!turns.could_go_on);
-            ready.iter().find(is_next).or(ready.first())
+            let resting = Some(ThreadNo::MAIN)
+                .filter(|_| able.contains(ThreadNo::MAIN) && self.world.is_whole);
+            ready.iter().find(is_next).or(ready.first()).or(resting)
         } else if turns.could_go_on && Some(turns.preemptions) == self.world.preemptions {
-            self.found.met_bound |= all.len() > 1;
+            self.found.met_bound |= able.len() > 1;
             Some(turns.last)
         } else {
             None
         };
-        Movers { able: only.map_or(all, ThreadSet::of), ready }
+        Movers { able: only.map_or(able, ThreadSet::of), ready, timed }
     }
 
     /// Under histories, runs the real code along the path, and hands over to `then`.
@@ -194,15 +185,27 @@ impl<'a, M: Monitor> Stepper<'a, M> {
             run.real.capture(&mut run.state);
             return Ok(run.state);
         }
-        self.rerun(|run, _| {
-            let state = run.state.clone();
-            match run.finish() {
-                Err(halt @ Halt::Learnt(_)) => Err(halt),
-                Err(Halt::Stop(stop)) if matches!(*stop, Stop::Error(_)) => Err(Halt::Stop(stop)),
-                // Whatever else goes wrong off the path, the search will come to it.
-                _ => Ok(state),
+        let (state, ended) =
+            self.rerun(|run, _| Ok((run.state.clone(), run.finish().map(drop))))?;
+        self.note_stray(ended)?;
+        Ok(state)
+    }
+
+    /// Takes in how a run ended that went on from the path in its own way.
+    pub(crate) fn note_stray(&mut self, ended: Halting<(), M>) -> Halting<(), M> {
+        let Err(halt) = ended else { return Ok(()) };
+        match (&halt, halt.violation()) {
+            (Halt::Learnt(_), _) => return Err(halt),
+            (Halt::Stop(stop), _) if matches!(**stop, Stop::Error(_)) => return Err(halt),
+            // One schedule cannot tell a livelock from a long loop.
+            (_, Some(found))
+                if found.property != Failure::NoProgress.into() && self.stray.is_none() =>
+            {
+                self.stray = Some(self.halted(halt));
             }
-        })
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Records the real code as it goes along the path, and then if it `finishes` to its end.
@@ -228,8 +231,12 @@ impl<'a, M: Monitor> Stepper<'a, M> {
         };
         self.found.executions += 1;
         let mut run = contents.run(self.world, Some(state), (memo, sharing), false);
-        run.finish()?;
+        self.found.outcomes.extend(run.finish()?);
         self.found.excused_leak |= !run.state.debts.is_empty();
+        M::merge(&mut self.found.evidence, run.evidence);
+        if !self.world.is_closure {
+            return Ok(());
+        }
         let left = contents.image.capture().hash();
         if self.found.endings.contains_key(&left) || sharing.is_contradicted() {
         } else if self.found.endings.len() == MOST_ENDINGS {

@@ -16,9 +16,10 @@ use crate::choice::Move;
 use crate::execution::{Execution, Real};
 use crate::halt::Halt;
 use crate::monitor::Monitor;
-use crate::state::Readiness;
+use crate::movers::{Leftovers, Movers};
 use crate::step::Halting;
 use crate::stepper::{Halted, Knowledge, Stepper};
+use crate::verdict::Failure;
 
 /// Walks before the search.
 pub(crate) const BEFORE: u64 = 24;
@@ -61,22 +62,24 @@ pub(crate) fn audit<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Result<
     })
 }
 
-/// Walks under contents. Whatever they find wrong, the search will come to it.
+/// Walks under contents.
 pub(crate) fn survey<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Halting<(), M> {
     let mut random = random(stepper, walks);
-    let Knowledge { memo, sharing, contents: Some(contents) } = &mut stepper.known else {
-        return Ok(());
-    };
     for _ in 0..walks {
         stepper.world.tick(0)?;
+        let Knowledge { memo, sharing, contents: Some(contents) } = &mut stepper.known else {
+            break;
+        };
         let mut run = contents.run(stepper.world, None, (memo, sharing), false);
         let walked =
             run.begin().and_then(|()| walk(&mut run, &mut Vec::new(), &mut random, |_, _| {}));
+        // Steps end where they do because of what is still being learnt, so the path is of no use.
+        // But nothing is hidden from a search by contents, which will come to any failure itself.
         if let Err(halt @ Halt::Learnt(_)) = walked {
             return Err(halt);
         }
     }
-    sharing.start_again();
+    stepper.known.sharing.start_again();
     Ok(())
 }
 
@@ -90,11 +93,9 @@ fn walk<M: Monitor, R: Real<M>>(
     let stickiness = random.u8(..4);
     let mut last = ThreadNo::MAIN;
     while run.state.core.operations < LONGEST {
-        let threads = || run.state.core.active.iter();
-        let is_at_rest =
-            threads().all(|t| matches!(run.readiness(t), Readiness::Blocked | Readiness::Might));
-        let able: Vec<_> = threads().filter(|&t| run.readiness(t) != Readiness::Blocked).collect();
-        if able.is_empty() || (is_at_rest && random.bool()) {
+        let Movers { able, ready, .. } = run.movers(Leftovers::Briefly);
+        let able = Vec::from_iter(able.iter());
+        if able.is_empty() || (ready.is_empty() && random.bool()) {
             return run.finish().map(drop);
         }
         if !able.contains(&last) || random.u8(..=stickiness) == 0 {
@@ -104,7 +105,15 @@ fn walk<M: Monitor, R: Real<M>>(
         path.push(Move::random(last, random));
         run.step(path.last_mut().expect("a move was just pushed"))?;
     }
-    // It spins. The search will judge that.
-    let _ = run.finish();
-    Ok(())
+    // It spins, which is for the search to judge.
+    match run.finish() {
+        Err(halt)
+            if halt
+                .violation()
+                .is_none_or(|found| found.property != Failure::NoProgress.into()) =>
+        {
+            Err(halt)
+        }
+        _ => Ok(()),
+    }
 }

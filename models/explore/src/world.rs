@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use foldhash::fast::FixedState;
 
+use crate::bounds::{Bounds, Life};
+use crate::bridge;
 use crate::facts::Facts;
 use crate::limits::{Limits, Memory, Reduction, Shortfall};
 use crate::model::Model;
@@ -35,28 +37,44 @@ pub(crate) struct World<'a, M: Monitor> {
     pub(crate) facts: Facts,
     /// The objects from a phased model's set-up that its race is taken not to write.
     pub(crate) constants: HashMap<Name, Object, FixedState>,
+    pub(crate) bounds: Bounds,
     pub(crate) is_closure: bool,
+    /// Whether a phased model's set-up and teardown are explored too.
+    pub(crate) is_whole: bool,
+    /// Whether this is a replay, which takes whatever way its schedule says.
+    pub(crate) is_plain: bool,
     pub(crate) preemptions: Option<u8>,
+    /// See [`bridge::doubts_races`].
+    pub(crate) doubts_races: bool,
     pub(crate) fuses: bool,
     pub(crate) narrow: bool,
     pub(crate) weakest_read: bool,
+    /// Whether histories leave out which racer is which, so that `symmetry` can take them for twins.
+    pub(crate) has_twins: bool,
     pub(crate) symmetry: bool,
 }
 
 impl<'a, M: Monitor> World<'a, M> {
-    /// A world with no constants.
+    /// A world with no constants, in which no threads are interchangeable.
     pub(crate) fn new(task: Task<'a, M>, facts: Facts) -> Self {
         let (uses, closure) = (|reduction| task.limits.tuning.uses(reduction), task.model.closure);
+        let bounds = task.model.bounds;
+        let is_whole = closure.is_none() && bounds.life == Life::Whole && facts.has_own_threads;
         Self {
             task,
             facts,
+            bounds,
+            is_whole,
+            is_plain: false,
             constants: HashMap::default(),
             is_closure: closure.is_some(),
             preemptions: closure.and_then(|rules| rules.preemptions),
+            doubts_races: bridge::doubts_races(task.model.dialect()),
             fuses: uses(Reduction::Fuse),
             narrow: uses(Reduction::Narrow),
             weakest_read: uses(Reduction::WeakestRead),
-            symmetry: uses(Reduction::Symmetry) && closure.is_none(),
+            has_twins: false,
+            symmetry: false,
         }
     }
 

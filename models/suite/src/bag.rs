@@ -78,6 +78,7 @@ macro_rules! adapter {
             }
 
             impl Subject for Bag {
+                const HINTED: bool = true;
                 type Held<'a> = Held<'a>;
 
                 const WORDS: &'static [Word] = &{

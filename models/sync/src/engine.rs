@@ -9,6 +9,7 @@ pub mod cooperative;
 pub(crate) mod handle;
 #[allow(unsafe_code)]
 pub mod heap;
+mod hurry;
 pub(crate) mod locals;
 #[cfg(feature = "loom")]
 mod loom;
@@ -30,6 +31,7 @@ pub use self::loom::{Loom, LoomPass};
 #[cfg(feature = "shuttle")]
 pub use self::shuttle::Shuttle;
 pub use context::{Context, Role, panic_on_purpose, spawn};
+pub use hurry::Hurry;
 pub use op::{
     Action, AtomicOp, Bell, Birth, Debt, Fence, Format, Kind, Timer, Until, Wait, Waking,
 };
@@ -107,6 +109,10 @@ pub trait Engine: Sync {
     }
     /// The time since the engine's clock started.
     fn now(&self, site: Site) -> Duration;
+    /// Whether a long timer fires unasked. That takes an engine that can tell a periodic one.
+    fn fires_every_timer(&self) -> bool {
+        false
+    }
     /// Present if the engine tells states apart by what each thread has observed.
     fn history(&self) -> Option<&dyn History> {
         None

@@ -14,8 +14,19 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::panic::Location;
 pub use std::time::Duration;
 
+use crate::engine::handle::own;
+use crate::engine::{Bell, Timer, Wait};
+
 /// Leaves room to subtract from the first instant.
 const ORIGIN: Duration = Duration::from_secs(1 << 32);
+
+/// Lets `time` pass. Under a model, each timer that runs out meanwhile is then sure to fire, even a
+/// periodic one.
+#[track_caller]
+pub fn pass(time: Duration) {
+    let wait = Wait { timer: Timer::Passing(time), ..Wait::only_for(Bell::Sleep) };
+    own().bells().wait(wait, Location::caller());
+}
 
 /// Stands in for `std::time::Instant`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

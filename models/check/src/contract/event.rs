@@ -115,6 +115,8 @@ pub enum Event {
     Race,
     /// The race is over. The reply is how many entries the harness should now be able to borrow.
     Drain,
+    /// Asks how many entries the threads hold.
+    CountHeld,
     /// The harness could not borrow one of them. The monitor always refuses this.
     LostEntry,
     /// The harness has borrowed them. The reply is how many borrowers still sleep.

@@ -201,6 +201,7 @@ impl Monitor {
                 self.phase = Phase::Drain;
                 return Ok(Reply(self.spare()));
             }
+            Event::CountHeld => return Ok(Reply(self.reference.held.len())),
             Event::LostEntry => return Err(self.lost_entry()),
             Event::Release => {
                 self.phase = Phase::Release;

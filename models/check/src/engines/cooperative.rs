@@ -174,6 +174,12 @@ impl Observer for Watcher {
         with_search(|search| search.monitor.stirred(thread));
     }
 
+    fn awaits_timer(&self, unfinished: &[ThreadNo], locked_out: bool) -> bool {
+        let unfinished = unfinished.iter().copied().collect();
+        with_search(|search| search.monitor.timers_awaited(&search.rules, unfinished, locked_out))
+            == bagcheck_explore::Awaited::AnyTimer
+    }
+
     fn stuck(&self, locked_out: bool) -> ! {
         let why = "borrowers were left asleep, and the subject has no close or add to release them";
         let violation = with_search(|search| search.monitor.stuck(&search.rules, locked_out));

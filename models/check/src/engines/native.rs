@@ -78,6 +78,7 @@ struct Native {
     table: Mutex<Table>,
     changed: Condvar,
     ended: Condvar,
+    hurry: Arc<engine::Hurry>,
 }
 
 pub(super) fn run(model: &Model, runs: u32, limits: &Limits) -> Result<Report, Error> {
@@ -101,11 +102,12 @@ fn execute(model: &Model, random: fastrand::Rng, report: &mut Report) -> Option<
     // Fairness is judged by who wakes whom, which cannot be seen here.
     rules.promises.lost_races = None;
     let table = Mutex::new(Table::new(&rules, report.witnesses, random));
-    let (changed, ended) = Default::default();
+    let (changed, ended, hurry) = Default::default();
     let native =
-        Arc::new_cyclic(|this| Native { this: this.clone(), rules, table, changed, ended });
+        Arc::new_cyclic(|this| Native { this: this.clone(), rules, table, changed, ended, hurry });
     let (own, main) = (Arc::clone(&native), Arc::clone(&model.main));
     std::thread::spawn(move || {
+        own.hurry.adopt();
         own.guarded(|| main(&(Arc::clone(&own) as Arc<dyn Stage>)));
         own.end(own.table(), None);
     });
@@ -157,6 +159,9 @@ impl Native {
 
 impl Judge for Native {
     fn report(&self, event: Event) -> Reply {
+        if event == Event::Teardown {
+            self.hurry.begin();
+        }
         let reply = self.update(|table| {
             table.quiet_ticks = 0;
             if matches!(event, Event::Return(..)) {

@@ -13,13 +13,12 @@ use crate::scenario::{Effect, Menu, Word};
 use crate::stage::Stage;
 use crate::subject::{Subject, Supply};
 
-/// The std mutexes here are written during the race and read only after it.
+/// The std mutex here is written during the race and read only after it.
 pub(super) struct Shared<S> {
     pub(super) subject: S,
     pub(super) elsewhere: Option<S>,
     pub(super) stage: Arc<dyn Stage>,
     pub(super) answers: Option<Mutex<Vec<Vec<Answer>>>>,
-    pub(super) held: Mutex<Vec<usize>>,
 }
 
 /// The borrow that is best for finding out whether an entry can be had.
@@ -70,6 +69,12 @@ impl<'a, S: Subject> Actor<'a, S> {
         }
         self.holdings.retain(Option::is_some);
         stage.forget(&|| self.digest(whole, None));
+        // It may end here, in the race, or live on with whatever its thread-locals keep.
+        let context = engine::current().context().filter(|_| self.holdings.is_empty());
+        if let Some(context) = context.filter(|it| it.has_destructors() && stage.choose(2) == 1) {
+            context.destroy_locals();
+            stage.forget(&|| self.digest(whole, None));
+        }
         stage.stand_by();
         self.give_up_everything();
     }
@@ -102,6 +107,8 @@ impl<'a, S: Subject> Actor<'a, S> {
     }
 
     /// Makes one call, unless it is skipped.
+    // What a call leaves on the stack would otherwise keep equal states apart.
+    #[inline(never)]
     pub(super) fn say(&mut self, word: Word) -> Option<Answer> {
         let stage = &self.shared.stage;
         let given = match word.effect() {
@@ -155,9 +162,7 @@ impl<'a, S: Subject> Actor<'a, S> {
         {
             self.shared.stage.report(Event::Missed(wanted));
         }
-        let Some(index) = self.index else { return };
-        self.shared.held.lock().unwrap()[index] = self.holdings.iter().flatten().count();
-        if let Some(answers) = &self.shared.answers {
+        if let (Some(answers), Some(index)) = (&self.shared.answers, self.index) {
             answers.lock().unwrap()[index].push(answer);
         }
     }

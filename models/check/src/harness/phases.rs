@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use bagcheck_sync::thread::Thread;
+
 use super::actor::{Actor, Shared, probing_borrow};
 use super::outcome::outcome;
 use crate::contract::{Answer, Event, Origin, Property};
 use crate::entry::{Driver, Setup};
 use crate::scenario::{Menu, Plan, Word};
-use crate::stage::Stage;
+use crate::stage::{RaceEnd, Stage};
 use crate::subject::Subject;
 
 /// A plan, made ready to run.
@@ -34,43 +36,52 @@ pub(crate) fn main<S: Subject>(workload: &Workload, stage: &Arc<dyn Stage>) {
         elsewhere: workload.second_bag.then(|| make(workload.menus.len() as u8, Origin::Foreign)),
         stage: Arc::clone(stage),
         answers: workload.outcomes.then(|| Mutex::new(vec![Vec::new(); workload.menus.len()])),
-        held: Mutex::new(vec![0; workload.menus.len()]),
     });
-    stage.rest();
+    stage.settle();
 
     let spawn = |(index, menu): (usize, &Menu)| {
         let (shared, menu) = (Arc::clone(&shared), menu.clone());
         stage.spawn(Box::new(move || Actor::new(&shared, Some(index)).perform(&menu)))
     };
     stage.begin_race();
-    let mut threads: Vec<_> = workload.menus.iter().enumerate().map(spawn).collect();
-    stage.rest();
+    let racers: Vec<_> = workload.menus.iter().enumerate().map(spawn).collect();
+    let mut is_droppable = true;
+    if stage.finish_race(&racers) == RaceEnd::AtRest {
+        stage.unexplored(&mut || is_droppable = wind_down(workload, &shared, &racers, &driver));
+    }
+    if is_droppable {
+        stage.report(Event::Teardown);
+        // Not inside the `Arc`'s own drop, where `explore` would excuse some races.
+        drop(Arc::into_inner(shared));
+        stage.rest();
+        stage.report(Event::End);
+    }
+}
 
+/// Checks a subject that is at rest, and gets everybody out of it. Returns false if sleepers are left.
+fn wind_down<S: Subject>(
+    workload: &Workload,
+    shared: &Shared<S>,
+    racers: &[Thread],
+    driver: &Driver,
+) -> bool {
+    let stage = &shared.stage;
     let spare = stage.report(Event::Drain).0;
     if let Some(answers) = &shared.answers {
         stage.outcome(outcome(&answers.lock().unwrap(), &workload.menus, workload.entries));
     }
-    let held = shared.held.lock().unwrap().iter().sum();
+    let held = stage.report(Event::CountHeld).0 as usize;
     if let Err(message) = shared.subject.invariant(held) {
         stage.fail(Property::Invariant.broken(message));
     }
-    let mut actor = Actor::new(&shared, None);
+    let mut actor = Actor::new(shared, None);
     drain(&mut actor, spare, stage);
 
-    threads.append(&mut driver.hung.lock().unwrap());
+    let standing_by = [racers, &driver.hung.lock().unwrap()].concat();
     stage.report(Event::Release);
-    threads.iter().for_each(|thread| stage.dismiss(thread));
+    stage.dismiss_all(&standing_by);
     actor.give_up_everything();
-    if !release_sleepers(&mut actor, stage) {
-        // Sleepers still use the subject, so it cannot be dropped.
-        return;
-    }
-    drop(actor);
-
-    stage.report(Event::Teardown);
-    drop(shared);
-    stage.rest();
-    stage.report(Event::End);
+    release_sleepers(&mut actor, stage)
 }
 
 fn drain<S: Subject>(actor: &mut Actor<'_, S>, spare: u32, stage: &Arc<dyn Stage>) {

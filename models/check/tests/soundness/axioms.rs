@@ -47,7 +47,7 @@ struct Thread {
     events: Vec<Event>,
     seen: Vec<u64>,
     holds: [Option<u64>; 2],
-    has_failed_spuriously: bool,
+    spurious_failures: u8,
 }
 
 /// Takes a program of atomics, fences, cells, and locks that it unlocks and cannot deadlock on.
@@ -116,7 +116,7 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
             thread.seen.push(seen);
             match instruction {
                 Lock(at, value) => thread.holds[at] = Some(value),
-                Cas { from, .. } => thread.has_failed_spuriously |= seen == FAILED + from,
+                Cas { from, .. } => thread.spurious_failures += u8::from(seen == FAILED + from),
                 _ => {}
             }
             all.push(thread);
@@ -132,7 +132,9 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
                 if old == from {
                     way(Some(to), ordering, old);
                 }
-                if old != from || (weak && !thread.has_failed_spuriously) {
+                if old != from
+                    || (weak && thread.spurious_failures < bagcheck::Bounds::DEFAULT.spurious)
+                {
                     way(None, Some(failure), FAILED + old);
                 }
             }

@@ -40,10 +40,7 @@ fn check<T: Ord + Send + 'static>(
 fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) -> Vec<Property> {
     let mut failures = BTreeSet::new();
     for text in programs {
-        let mut right = enumerate(&Program::parse(&text), memory);
-        if right.outcomes.iter().flatten().any(Vec::is_empty) {
-            right.faults.insert(Property::Deadlock);
-        }
+        let right = enumerate(&Program::parse(&text), memory);
         let by_contents = Builder::new().memory(memory);
         let by_histories = by_contents.clone().without(Reduction::Contents);
         for (builder, is_by_contents) in [(by_contents, HAS_CONTENTS), (by_histories, false)] {

@@ -26,8 +26,8 @@ struct Thread {
     midway: Midway,
     seen: Vec<u64>,
     token: bool,
-    /// Whether it has had its one spurious wake-up or failure.
-    unlucky: bool,
+    /// How many spurious wake-ups and failures it has had.
+    mishaps: u8,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -56,23 +56,14 @@ pub fn enumerate(program: &Program) -> Behaviours {
         if races(&next) {
             found.faults.insert(Property::DataRace);
         }
-        let (before, mut locked_out) = (stack.len(), false);
+        let before = stack.len();
         let running = || next.iter().enumerate().filter_map(|(me, next)| Some((me, (*next)?)));
-        for (me, instruction) in running() {
-            let steps = machine.steps(me, instruction);
-            let sleeps =
-                instruction == Park || matches!(machine.threads[me].midway, Midway::Asleep(_));
-            locked_out |= steps.is_empty() && !sleeps;
-            stack.extend(steps);
-        }
-        if stack.len() == before && locked_out {
+        stack.extend(running().flat_map(|(me, instruction)| machine.steps(me, instruction)));
+        if stack.len() == before && running().next().is_some() {
             found.faults.insert(Property::Deadlock);
         } else if stack.len() == before {
-            let row = |(thread, next): (&Thread, &Option<_>)| match next {
-                None => [&thread.seen[..], &[DONE]].concat(),
-                Some(_) => Vec::new(),
-            };
-            let rows = machine.threads.iter().zip(&next).map(row).collect();
+            let row = |thread: &Thread| [&thread.seen[..], &[DONE]].concat();
+            let rows = machine.threads.iter().map(row).collect();
             found.outcomes.insert(program.outcome(rows, machine.words));
         }
         stack.extend(running().filter_map(|(me, next)| machine.spurious_step(me, next)));
@@ -117,9 +108,9 @@ impl Machine {
 
     fn spurious_step(&self, me: usize, instruction: Instruction) -> Option<Self> {
         let (mut after, thread) = (self.clone(), &self.threads[me]);
-        after.threads[me].unlucky = true;
+        after.threads[me].mishaps += 1;
         match instruction {
-            _ if thread.unlucky => None,
+            _ if thread.mishaps == bagcheck::Bounds::DEFAULT.spurious => None,
             Park if !thread.token => Some(after.finish(me, None)),
             Cas { at, from, weak: true, .. } if self.words[at] == from => {
                 Some(after.finish(me, Some(FAILED + from)))

@@ -44,7 +44,7 @@ fn memory() {
 fn depth() {
     assert_incomplete(
         Engine::Explore(Memory::Sc),
-        &counting(1, 21_000),
+        &counting(2, 21_000),
         &limits(),
         "no state repeats",
     );

@@ -1,28 +1,18 @@
-//! Spin loops, counted loops, livelocks, spurious events and the clock.
+//! Spin loops, counted loops, livelocks and spurious events.
 
 use std::time::Duration;
 
-use bagcheck::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use bagcheck::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use bagcheck::sync::atomic::{AtomicBool, AtomicU64};
 use bagcheck::sync::cell::Plain;
-use bagcheck::sync::time::Instant;
-use bagcheck::sync::{Arc, Condvar, Mutex, hint, thread};
-use bagcheck::{Engine, Limits, Memory, Model, Property, Verdict};
+use bagcheck::sync::{Condvar, Mutex, hint, thread};
+use bagcheck::{Bounds, Engine, Limits, Memory, Model, Property, Verdict};
 
-use crate::{MEMORIES, explore, limits, returns, threads};
-
-#[track_caller]
-fn assert_returns(model: &Model, thread: usize, expected: &[u64]) {
-    for memory in MEMORIES {
-        assert_eq!(returns(&explore(model, memory), thread), expected, "{memory}");
-    }
-}
+use crate::{assert_breaks, assert_returns, explore, limits, threads};
 
 #[track_caller]
 fn assert_livelock(model: &Model) {
-    for memory in MEMORIES {
-        assert_eq!(explore(model, memory).property(), Some(Property::NoProgress), "{memory}");
-    }
+    assert_breaks(model, Some(Property::NoProgress));
 }
 
 #[test]
@@ -110,15 +100,39 @@ fn a_counted_loop_is_explored_to_its_end() {
     assert_returns(&model, 1, &(0..=12).collect::<Vec<_>>());
 }
 
-#[test]
-fn an_endless_loop_that_lets_its_count_out_gets_no_verdict() {
-    let model = threads(2, AtomicBool::default, |ready, me| {
+/// Thread 1 waits for thread 0, counts its turns with `count`, and passes the count to `then`.
+fn counting_spin(count: fn(u64) -> u64, then: fn(u64)) -> Model {
+    threads(2, AtomicBool::default, move |ready, me| {
         if me == 0 {
             ready.store(true, Relaxed);
         }
-        u64::from((0..).take_while(|_| !ready.load(Relaxed)).count() > 50)
-    });
-    assert!(Engine::Explore(Memory::Sc).run(&model, &limits()).is_err());
+        let mut turns = 0;
+        while !ready.load(Relaxed) {
+            turns = count(turns);
+        }
+        then(turns);
+        turns.min(5)
+    })
+}
+
+#[test]
+fn a_fault_that_needs_a_spin_s_count_is_found() {
+    let faults: [fn(u64); 3] =
+        [|turns| assert!(turns < 3), |turns| assert_ne!(turns, 9), |turns| assert!(turns < 700)];
+    for fault in faults {
+        assert_breaks(&counting_spin(|turns| turns + 1, fault), Some(Property::Panic));
+    }
+}
+
+#[test]
+fn a_count_that_stops_at_a_limit_is_exhausted() {
+    assert_returns(&counting_spin(|turns| (turns + 1).min(4), drop), 1, &[0, 1, 2, 3, 4]);
+}
+
+#[test]
+fn a_count_that_never_stops_is_no_pass() {
+    let report = explore(&counting_spin(|turns| turns + 1, drop), Memory::Sc);
+    assert_eq!(report.verdict, Verdict::Incomplete);
 }
 
 #[test]
@@ -162,21 +176,38 @@ fn missing_a_pulse_is_a_livelock() {
 }
 
 #[test]
-fn a_weak_cas_fails_spuriously_once() {
+fn a_weak_cas_fails_spuriously_as_often_as_the_bound_allows() {
     let model = threads(1, AtomicU64::default, |word, _| {
         let fails = |_: &u64| word.compare_exchange_weak(0, 1, Relaxed, Relaxed).is_err();
         (0..).take_while(fails).count() as u64
     });
-    assert_returns(&model, 0, &[0, 1]);
+    assert_returns(&model, 0, &[0, 1, 2]);
+    assert!(explore(&model, Memory::Sc).scope.contains("2 spurious events"));
+    assert_returns(&model.within(Bounds { spurious: 3, ..Bounds::DEFAULT }), 0, &[0, 1, 2, 3]);
+}
+
+#[test]
+fn a_thread_that_can_be_left_waiting_is_a_deadlock() {
+    let parks = |_: &AtomicBool, _| {
+        thread::park();
+        0
+    };
+    assert_breaks(&threads(1, AtomicBool::default, parks), Some(Property::Deadlock));
 }
 
 #[test]
 fn park_and_wait_return_spuriously() {
-    let park = threads(1, AtomicBool::default, |_, _| {
-        thread::park();
-        1
+    let setup = || (AtomicBool::new(false), Mutex::new(None::<thread::Thread>));
+    let park = threads(2, setup, |(done, sleeper), me| {
+        if me == 0 {
+            done.store(true, SeqCst);
+            sleeper.lock().unwrap().iter().for_each(thread::Thread::unpark);
+            return 0;
+        }
+        *sleeper.lock().unwrap() = Some(thread::current());
+        (0..).take_while(|_| !done.load(SeqCst)).inspect(|_| thread::park()).count() as u64
     });
-    assert_returns(&park, 0, &[1]);
+    assert_returns(&park, 1, &[0, 1, 2, 3]);
     let wait = threads(
         2,
         || (Mutex::new(0), Condvar::new()),
@@ -192,34 +223,4 @@ fn park_and_wait_return_spuriously() {
         },
     );
     assert_returns(&wait, 1, &[0, 1]);
-}
-
-#[test]
-fn moving_the_clock_wakes_a_helper_that_slept_before_the_race() {
-    let setup = || {
-        let woke = Arc::new(AtomicU64::new(0));
-        let (own, (mutex, never)) = (Arc::clone(&woke), (Mutex::new(()), Condvar::new()));
-        thread::spawn(move || {
-            let period = Duration::from_secs(30);
-            let waited = never.wait_timeout(mutex.lock().unwrap(), period).unwrap().1;
-            own.store(waited.timed_out().into(), Relaxed);
-        });
-        woke
-    };
-    let model = threads(1, setup, |woke, _| {
-        thread::sleep(Duration::from_secs(60));
-        woke.load(Relaxed)
-    });
-    assert_returns(&model, 0, &[0, 1]);
-}
-
-#[test]
-fn time_that_passes_in_the_race_has_passed_after_it() {
-    let sleep = |_: &_, _: &u8| {
-        thread::sleep(Duration::from_secs(60));
-        vec![]
-    };
-    let setup = || (Instant::now(), AtomicBool::default());
-    let model = Model::program(setup, vec![0], sleep, |(start, _)| vec![start.elapsed().as_secs()]);
-    assert_returns(&model, 1, &[60]);
 }

@@ -6,6 +6,7 @@ mod axioms;
 mod closures;
 mod green;
 mod interleavings;
+mod life;
 mod limits;
 mod litmus;
 mod loops;
@@ -13,6 +14,7 @@ mod pools;
 mod program;
 mod random;
 mod subject;
+mod time;
 mod trust;
 
 use std::collections::BTreeSet;
@@ -28,7 +30,7 @@ fn limits() -> Limits {
     Limits { workers: 1, time: Duration::from_secs(120), ..Limits::default() }
 }
 
-/// The reductions that act on a phased model. The others are for plain closures.
+/// The reductions that act on a phased model whose states are named by histories.
 fn reductions() -> impl Iterator<Item = Reduction> {
     Reduction::iter().filter(|one| {
         !matches!(one, Reduction::Contents | Reduction::Sharing | Reduction::Subsumption)
@@ -39,9 +41,39 @@ fn explore(model: &Model, memory: Memory) -> Report {
     explore_without(model, memory, &[])
 }
 
+/// By histories, unless those meet something that they cannot follow.
 fn explore_without(model: &Model, memory: Memory, without: &[Reduction]) -> Report {
+    by_contents_without(&model.clone().hinted(), memory, without)
+}
+
+fn by_contents(model: &Model, memory: Memory) -> Report {
+    by_contents_without(model, memory, &[])
+}
+
+fn by_contents_without(model: &Model, memory: Memory, without: &[Reduction]) -> Report {
     let tuning = Tuning { without: without.to_vec(), ..Tuning::default() };
     Engine::Explore(memory).run(model, &Limits { tuning, ..limits() }).unwrap()
+}
+
+/// The model's reports under each memory model, with states named in each way.
+fn each_way(model: &Model) -> impl Iterator<Item = Report> {
+    [by_contents, explore].into_iter().flat_map(|way| MEMORIES.map(|memory| way(model, memory)))
+}
+
+#[track_caller]
+fn assert_returns(model: &Model, thread: usize, expected: &[u64]) {
+    for (way, report) in each_way(model).enumerate() {
+        assert_eq!(returns(&report, thread), expected, "way {way}");
+    }
+}
+
+/// `None` is for a model that must be exhausted.
+#[track_caller]
+fn assert_breaks(model: &Model, property: Option<Property>) {
+    for (way, report) in each_way(model).enumerate() {
+        assert_eq!(report.property(), property, "way {way}: {:?}", report.violation);
+        assert_ne!(report.verdict, Verdict::Incomplete, "way {way}: {}", report.scope);
+    }
 }
 
 /// A model in which thread `n` runs `run(shared, n)`.

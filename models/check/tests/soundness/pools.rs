@@ -113,7 +113,9 @@ fn two_workers_visit_the_same_states_as_one() {
     for memory in MEMORIES {
         let [one, two] = [1, 2].map(|workers| {
             let tuning = Tuning { without: vec![Reduction::Symmetry], ..Tuning::default() };
-            Engine::Explore(memory).run(&model, &Limits { workers, tuning, ..limits() }).unwrap()
+            Engine::Explore(memory)
+                .run(&model.clone().hinted(), &Limits { workers, tuning, ..limits() })
+                .unwrap()
         });
         assert!(one.verdict == Verdict::Exhausted && one.states > 4000, "{} states", one.states);
         assert_eq!(

@@ -122,7 +122,9 @@ fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) ->
     let check = |text: String| {
         let program = Program::parse(&text);
         let report = explore(&program.model(), memory);
-        enumerate(&program, memory).assert_matches(&report, text);
+        let right = enumerate(&program, memory);
+        right.assert_matches(&report, &text);
+        right.assert_matches(&crate::by_contents(&program.model(), memory), &text);
         report.property()
     };
     programs.filter_map(check).sorted().dedup().collect()
@@ -205,7 +207,7 @@ fn finishing(count: usize) -> impl Iterator<Item = (String, Program)> {
     let all = programs(ATOMICS, 6, count).chain(programs(BLOCKING, 5, 2 * count));
     all.map(|text| (text.clone(), Program::parse(&text))).filter(|(_, program)| {
         let found = interleavings::enumerate(program);
-        found.faults.is_empty() && found.outcomes.iter().flatten().all(|row| !row.is_empty())
+        found.faults.is_empty()
     })
 }
 

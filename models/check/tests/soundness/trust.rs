@@ -1,21 +1,28 @@
-//! A subject that breaks what `explore` takes on trust gets an error, and no verdict.
+//! What histories take on trust. A subject that breaks it gets an error from them, and a true
+//! verdict from the bytes in memory.
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
-use bagcheck::sync::atomic::AtomicU64;
+use bagcheck::explore::{Reduction, Tuning};
+use bagcheck::sync::atomic::{AtomicPtr, AtomicU64};
 use bagcheck::sync::narrow::Locked;
 use bagcheck::sync::{Mutex, thread};
-use bagcheck::{Adapter, Engine, Error, Memory, Model, Scheduler};
+use bagcheck::{Adapter, Engine, Error, Limits, Memory, Model, Property, Report, Scheduler};
 
 use crate::subject::{PARTIAL_IDENTIFY, Slots};
-use crate::{MEMORIES, explore, limits, returns, threads};
+use crate::{MEMORIES, assert_breaks, assert_returns, explore, limits, returns, threads};
+
+fn by_histories(model: &Model, memory: Memory) -> Result<Report, Error> {
+    let tuning = Tuning { without: vec![Reduction::Contents], ..Tuning::default() };
+    Engine::Explore(memory).run(model, &Limits { tuning, ..limits() })
+}
 
 #[track_caller]
 fn assert_hidden_state(model: &Model) {
     for memory in MEMORIES {
-        let result = Engine::Explore(memory).run(model, &limits());
+        let result = by_histories(model, memory);
         assert!(matches!(result, Err(Error::HiddenState(_))), "{memory}: {result:?}");
     }
 }
@@ -27,7 +34,9 @@ fn hash(value: impl Hash) -> u64 {
 #[test]
 fn a_std_atomic() {
     let setup = || (AtomicU64::new(0), std::sync::atomic::AtomicU64::new(0));
-    assert_hidden_state(&threads(2, setup, |(_, hidden), _| hidden.fetch_add(1, Relaxed)));
+    let model = threads(2, setup, |(_, hidden), _| hidden.fetch_add(1, Relaxed));
+    assert_hidden_state(&model);
+    assert_returns(&model, 0, &[0, 1]);
 }
 
 #[test]
@@ -40,9 +49,10 @@ fn a_static_that_outlives_the_run() {
 #[test]
 fn a_std_thread_local() {
     std::thread_local!(static HINT: Cell<u64> = const { Cell::new(0) });
-    assert_hidden_state(&threads(2, AtomicU64::default, |word, _| {
-        word.swap(HINT.replace(1), Relaxed)
-    }));
+    let model = threads(2, AtomicU64::default, |word, _| word.swap(HINT.replace(1), Relaxed));
+    // The threads would share it, whichever way states were named.
+    let result = Engine::Explore(Memory::Sc).run(&model, &limits());
+    assert!(matches!(result, Err(Error::HiddenState(_))), "{result:?}");
 }
 
 struct HalfHashed(u64, u64);
@@ -56,9 +66,9 @@ impl Hash for HalfHashed {
 #[test]
 fn a_partial_hash_of_a_lock_s_contents() {
     let setup = || Mutex::hashed(HalfHashed(0, 0));
-    assert_hidden_state(&threads(2, setup, |mutex, _| {
-        std::mem::replace(&mut mutex.lock().unwrap().1, 1)
-    }));
+    let model = threads(2, setup, |mutex, _| std::mem::replace(&mut mutex.lock().unwrap().1, 1));
+    assert_hidden_state(&model);
+    assert_returns(&model, 0, &[0, 1]);
 }
 
 #[test]
@@ -81,16 +91,15 @@ fn a_partial_identify() {
 #[test]
 fn hashing_a_thread_s_id() {
     let model = threads(2, AtomicU64::default, |_, _| hash(thread::current().id()) % 2);
-    assert_eq!(
-        Engine::Explore(Memory::Sc).run(&model, &limits()).err(),
-        Some(Error::ThreadIdentity)
-    );
+    assert_eq!(by_histories(&model, Memory::Sc).err(), Some(Error::ThreadIdentity));
+    assert_returns(&model, 0, &[0, 1]);
 }
 
 #[test]
 fn printing_a_thread_s_id() {
     let name = |_: &AtomicU64, _: &u8| vec![hash(format!("{:?}", thread::current().id()))];
-    assert_hidden_state(&Model::program(AtomicU64::default, vec![0, 0], name, |_| vec![]));
+    let model = Model::program(AtomicU64::default, vec![0, 0], name, |_| vec![]);
+    assert_eq!(by_histories(&model, Memory::Sc).err(), Some(Error::ThreadIdentity));
 }
 
 #[test]
@@ -109,6 +118,41 @@ fn comparing_thread_ids_is_fine() {
         let model = Model::program(setup, vec![0, 0], claim, |_| vec![]);
         assert_eq!(returns(&explore(&model, Memory::Sc), 0), [0, 1]);
     }
+}
+
+#[test]
+fn a_fault_in_std_s_own_state_on_a_rare_schedule_is_reported() {
+    let setup = || (<[AtomicU64; 3]>::default(), std::sync::Mutex::new(false));
+    let model = threads(3, setup, |([level, own, other], is_busy), me| {
+        match me {
+            0 => (1..=9).for_each(|next| level.store(next, Relaxed)),
+            1 if level.load(Relaxed) == 6 && level.load(Relaxed) == 7 => (0..20).for_each(|turn| {
+                *is_busy.lock().unwrap() = turn < 19;
+                own.store(turn, Relaxed);
+            }),
+            1 => {}
+            _ => {
+                other.store(1, Relaxed);
+                let is_busy = *is_busy.lock().unwrap();
+                assert!(!is_busy);
+            }
+        }
+        0
+    });
+    assert_breaks(&model, Some(Property::Panic));
+}
+
+#[test]
+fn an_address_with_a_tag_in_it() {
+    let setup = || {
+        let mut node = Box::new(0_u64);
+        (AtomicPtr::new(&raw mut *node), node)
+    };
+    let model = threads(2, setup, |(head, _), _| {
+        let marked = head.load(Relaxed).map_addr(|address| address | 1);
+        (head.swap(marked, Relaxed).addr() & 1) as u64
+    });
+    assert_returns(&model, 0, &[0, 1]);
 }
 
 #[test]

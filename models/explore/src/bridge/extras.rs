@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::rc::Rc;
 
-use bagcheck_sync::engine::{Birth, Kind, Site, Value, heap};
+use bagcheck_sync::engine::{Birth, Kind, Site, ThreadNo, Value, heap};
 
 use super::objects::Handle;
 use super::strand::{ask, dialect, send, strand, try_strand};
@@ -36,7 +36,22 @@ impl<M: Monitor> Stage<M> {
 
     /// Blocks the main thread until no other can run, and has the monitor judge that state.
     pub fn rest(self) {
-        ask(Op::Rest, Location::caller());
+        self.rest_or_end_early();
+    }
+
+    /// The same, and returns whether it [ended early](Monitor::may_end_early) instead.
+    pub fn rest_or_end_early(self) -> bool {
+        ask(Op::Rest, Location::caller()).value.bits == 1
+    }
+
+    /// Waits for a racer that has been dismissed to end.
+    pub fn join(self, thread: ThreadNo) {
+        ask(Op::Join(thread), Location::caller());
+    }
+
+    /// Rings [`Bell::Dismiss`](bagcheck_sync::engine::Bell::Dismiss) for every other thread.
+    pub fn dismiss_all(self) {
+        ask(Op::Dismiss, Location::caller());
     }
 
     /// Notes what the threads saw.
@@ -50,7 +65,8 @@ impl<M: Monitor> Stage<M> {
         ask(Op::Pause, Location::caller());
     }
 
-    /// Picks one of `options` ways on, as late as it can.
+    /// Picks one of `options` ways on, as late as it can. For the [`Bounds`](crate::Bounds), a new
+    /// call begins here.
     pub fn pick(self, options: u8) -> u8 {
         ask(Op::Pick(options), Location::caller()).value.bits as u8
     }
@@ -58,9 +74,9 @@ impl<M: Monitor> Stage<M> {
     /// Says that the calling thread's future depends on nothing but what `digest` covers.
     pub fn forget(self, digest: &dyn Fn() -> Option<Value>) {
         let strand = strand();
+        let Some(link) = &strand.run.setting.link else { return };
         // A thread's first digest says which code it runs, and so is always taken.
-        let forgets = !strand.has_script.replace(true)
-            || strand.run.setting.link.as_ref().is_some_and(|link| link.forgets);
+        let forgets = !strand.has_script.replace(true) || link.forgets;
         let digest = forgets.then(digest).flatten();
         strand.history.borrow_mut().end_call(digest);
     }

@@ -6,7 +6,10 @@
 
 use std::cell::Cell;
 use std::hash::RandomState;
+use std::ops::Range;
 use std::ptr::NonNull;
+
+use crate::image::Image;
 
 type Keys = [u64; 2];
 
@@ -41,6 +44,39 @@ pub(super) fn reset() {
     if let Some(place) = PLACE.get() {
         // SAFETY: it is a `Cell` of this OS thread's, in which any two numbers will do.
         unsafe { place.write_volatile(FIXED) };
+    }
+}
+
+/// Notices when a model uses one of std's thread-locals. All its threads would share one value.
+pub(crate) struct StdLocals {
+    address: usize,
+    words: usize,
+    before: Vec<u64>,
+    /// Where the hash keys are, which may change.
+    keys: Range<usize>,
+}
+
+impl StdLocals {
+    /// Those of the copy's one OS thread, as they are now.
+    pub(crate) fn watch(_copy: &Image) -> Option<Self> {
+        let (keys, block) = (find()?, thread_locals()?);
+        let first = (keys.addr().get() - block.addr().get()) / size_of::<u64>();
+        let (address, words) = (block.as_ptr().expose_provenance(), block.len());
+        let mut locals = Self { address, words, before: Vec::new(), keys: first..first + 2 };
+        locals.before = locals.now().collect();
+        Some(locals)
+    }
+
+    fn now(&self) -> impl Iterator<Item = u64> {
+        let block = std::ptr::with_exposed_provenance::<u64>(self.address);
+        // SAFETY: each word is inside the block of the process's only thread.
+        let word = move |at| unsafe { block.add(at).read_volatile() };
+        (0..self.keys.start).chain(self.keys.end..self.words).map(word)
+    }
+
+    /// A thread that is unwinding has changed std's count of panics, so then it cannot tell.
+    pub(crate) fn have_changed(&self) -> bool {
+        !std::thread::panicking() && !self.now().eq(self.before.iter().copied())
     }
 }
 

@@ -2,9 +2,10 @@
 
 use bagcheck_sync::engine::print::Shape;
 use bagcheck_sync::engine::{
-    self, Action, AtomicOp, Birth, Format, Held, Kind, Lock, Site, Until, Value, Word,
+    self, AtomicOp, Birth, Format, Held, Kind, Lock, Site, Until, Value, Word,
 };
 
+use super::last_owner;
 use super::strand::{Dialect, RunId, Strand, ask, check_run, dialect, send, strand, try_strand};
 use crate::history::History;
 use crate::op::{Making, Name, Op, Seen, Step};
@@ -15,6 +16,7 @@ use crate::request::Request;
 pub(super) struct Handle {
     pub(super) object: Name,
     run: RunId,
+    is_payload: bool,
     /// Whether its orderings are the sync layer's own.
     built_in: bool,
     /// A destructor has no caller of its own, so a trace shows this for the drop.
@@ -31,8 +33,14 @@ impl Handle {
         let birth = strand.backdating.get().map_or(birth, Birth::Unseen);
         let built_in = matches!(kind, Kind::Word(Format::Once | Format::Count | Format::Holders));
         let run = strand.run.setting.id;
-        let mut handle =
-            Box::new(Self { object: Name(0), run, built_in, made_at: site, announcement: None });
+        let mut handle = Box::new(Self {
+            object: Name(0),
+            run,
+            is_payload: kind == Kind::Payload,
+            built_in,
+            made_at: site,
+            announcement: None,
+        });
         let by_address = || Name(std::ptr::from_ref(&*handle).addr() as u64);
         let object = name_by_history(&strand, birth).unwrap_or_else(by_address);
         handle.object = object;
@@ -68,8 +76,17 @@ impl Handle {
             setting.id == self.run && setting.dialect != Some(Dialect::Loom)
         };
         if try_strand().is_some_and(|strand| is_checked(&strand)) {
-            ask(Op::Drop(self.object), self.made_at);
+            own_up(ask(Op::Drop(self.object), self.made_at), true);
         }
+    }
+}
+
+/// Ends the run if a plain access was a data race. One that only an owner makes, such as a drop, may
+/// have been ordered by one of std's `Arc`s. See `last_owner`.
+#[inline]
+fn own_up(seen: Seen, is_as_owner: bool) {
+    if seen.failed && !(is_as_owner && last_owner::is_dropping()) {
+        send(Request::Raced);
     }
 }
 
@@ -104,17 +121,9 @@ impl Drop for Handle {
 }
 
 impl Word for Handle {
-    fn apply(&self, mut op: AtomicOp, site: Site) -> Result<Value, Value> {
-        let mut wanted = None;
-        if let Action::CompareExchange { weak: weak @ true, expected, .. } = &mut op.action {
-            *weak = strand().may_be_spurious();
-            wanted = Some(*expected);
-        }
+    fn apply(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
         let (object, built_in) = (self.object, self.built_in);
         let seen = self.ask(Op::Atomic { object, op, built_in, is_plain: false }, site);
-        if seen.failed && wanted == Some(seen.value) {
-            strand().note_spurious();
-        }
         if seen.failed { Err(seen.value) } else { Ok(seen.value) }
     }
 
@@ -125,10 +134,8 @@ impl Word for Handle {
 
     fn access(&self, writes: bool, site: Site) {
         let object = self.object;
-        self.ask(
-            if writes { Op::Write { object, contents: None } } else { Op::Read(object) },
-            site,
-        );
+        let op = if writes { Op::Write { object, contents: None } } else { Op::Read(object) };
+        own_up(self.ask(op, site), true);
     }
 
     fn await_once(&self, until: Until, site: Site) {
@@ -198,11 +205,11 @@ impl Held for Guard<'_> {
 
 impl engine::Cell for Handle {
     fn read(&self, site: Site) {
-        self.ask(Op::Read(self.object), site);
+        own_up(self.ask(Op::Read(self.object), site), false);
     }
 
     fn write(&self, contents: Option<Value>, site: Site) {
-        self.ask(Op::Write { object: self.object, contents }, site);
+        own_up(self.ask(Op::Write { object: self.object, contents }, site), self.is_payload);
     }
 
     fn own(&self, site: Site) {

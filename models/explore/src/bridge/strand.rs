@@ -24,7 +24,7 @@ use crate::verdict::Error;
 /// Whose rules a plain closure is held to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
-    /// std's. Timed waits expire, each thread may meet one spurious wake-up or weak-CAS failure, and
+    /// std's. Timed waits expire, there are spurious wake-ups and weak-CAS failures, and
     /// a panic that a join passes on is no failure.
     #[default]
     Std,
@@ -44,11 +44,6 @@ impl Dialect {
             Self::Std => Role::Plain,
             Self::Loom => Role::Untimed,
         }
-    }
-
-    /// How many spurious events a call may meet. A thread that makes no calls counts as one.
-    pub(crate) fn spurious(dialect: Option<Self>) -> u8 {
-        (dialect != Some(Self::Loom)).into()
     }
 }
 
@@ -71,6 +66,8 @@ impl RunId {
 pub(crate) struct Link {
     pub(crate) narrow: bool,
     pub(crate) forgets: bool,
+    /// Whether threads are taken to be interchangeable.
+    pub(crate) has_twins: bool,
     /// By thread.
     pub(crate) histories: RefCell<Vec<Rc<RefCell<History>>>>,
     pub(crate) pointers: RefCell<Vec<(usize, Value)>>,
@@ -106,7 +103,7 @@ impl Run {
 pub(super) struct Strand {
     pub(super) run: Rc<Run>,
     pub(super) context: Rc<Context>,
-    /// Under contents, only its count of spurious events is used.
+    /// Under contents, it stays empty.
     pub(super) history: Rc<RefCell<History>>,
     /// The object that new ones are named after, and how many there have been.
     pub(super) naming: Cell<Option<(Value, u64)>>,
@@ -126,13 +123,13 @@ thread_local! {
 impl Strand {
     /// Runs `body` as the code of `thread`.
     pub(super) fn enter(run: Rc<Run>, thread: Thread, role: Role, body: impl FnOnce()) {
-        let (me, Setting { link, dialect, .. }) = (thread.number(), &run.setting);
+        let (me, Setting { link, .. }) = (thread.number(), &run.setting);
         let history = match link {
             Some(link) => Rc::clone(&link.histories.borrow()[me.index()]),
             None => {
                 let known =
                     Acquaintance { me, fixed: Acquaintance::ALL_FIXED, met: Refs::default() };
-                Rc::new(History::new(0, known, Dialect::spurious(*dialect)).into())
+                Rc::new(History::new(0, known).into())
             }
         };
         let (naming, backdating, has_script, spans) = Default::default();
@@ -162,15 +159,6 @@ impl Strand {
     #[inline]
     pub(super) fn is_unwinding(&self) -> bool {
         std::thread::panicking() && (self.context.is_unwinding() || !self.found_unwinding.get())
-    }
-
-    pub(super) fn may_be_spurious(&self) -> bool {
-        self.history.borrow().spurious_left > 0
-    }
-
-    pub(super) fn note_spurious(&self) {
-        let left = &mut self.history.borrow_mut().spurious_left;
-        *left = left.saturating_sub(1);
     }
 
     /// Starts to watch what it has allocated, as far as that looks like std's `Arc`s.

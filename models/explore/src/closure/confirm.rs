@@ -7,8 +7,9 @@
 use super::naming::{self, Finds};
 use super::outcome::{Naming, Report};
 use crate::bridge::Dialect;
+use crate::clock::Periodic;
 use crate::contents::Contents;
-use crate::image::Mail;
+use crate::copy::{self, Copied};
 use crate::memo::Memo;
 use crate::monitor::NoContract;
 use crate::ordering::OrderingSite;
@@ -36,7 +37,8 @@ pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Resul
             .push(format!("It went the slow way, naming states by histories, because {why}."));
     }
     if let Some((found, decisions)) = &finds.failure {
-        let Some(ran) = reproduce(task, Route::Decisions(decisions), found)? else {
+        let Some(ran) = reproduce(task, &finds.periodic, Route::Decisions(decisions), found)?
+        else {
             let how = format!("a schedule that gave `{found}` did not give it in a plain run");
             return Err(Error::HiddenState(how));
         };
@@ -44,13 +46,13 @@ pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Resul
     } else if let Some(shortfall) = finds.shortfall {
         (report.verdict, report.scope) = (Verdict::Incomplete, shortfall.to_string());
     } else {
-        if finds.met_bound || finds.used_fair_yields || finds.lost_focus || finds.ignored_count {
+        if finds.met_bound || finds.used_fair_yields || finds.lost_focus {
             report.verdict = Verdict::Bounded;
         }
         if finds.folded_loop {
             report
                 .caveats
-                .push("That way trusts each spin loop to keep no count of its turns.".into());
+                .push("That way trusts each spin loop to keep no count on the heap.".into());
         }
         if finds.excused_leak {
             report.caveats.push(
@@ -60,7 +62,7 @@ pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Resul
         }
         let mut is_whole = !finds.has_more_endings;
         for ending in &finds.endings {
-            let ran = replay::plainly(task, Route::Decisions(ending), false)?;
+            let ran = replay::knowing(task, &finds.periodic, Route::Decisions(ending), false)?;
             is_whole &= ran.0.fits;
             if ran.0.violation.is_some() {
                 report.fail(task, ran, test);
@@ -86,22 +88,19 @@ fn scope(task: Task<NoContract>, finds: &Finds) -> String {
     if finds.used_fair_yields {
         scope += " in which a thread that yields waits for another to change something";
     }
-    if finds.ignored_count {
-        scope += " with only the first few turns of each spin loop";
-    }
     if finds.lost_focus {
         scope += " of the parts that the test asked to explore";
     }
     let freedoms = match rules.dialect {
-        Dialect::Std => "at most one spurious wake-up or weak-CAS failure in each thread",
-        Dialect::Loom => "only the timeouts and spurious events that loom has",
+        Dialect::Std => rules.bounds.to_string().replace("a call", "a thread"),
+        Dialect::Loom => "only the timeouts and spurious events that loom has".into(),
     };
     format!("{scope}, under {} memory, with {freedoms}", task.memory)
 }
 
 /// The report of a saved failure, if it happens again.
 pub(super) fn replay(task: Task<NoContract>, saved: Saved) -> Result<Option<Report>, Error> {
-    let ran = reproduce(task, Route::Schedule(&saved.schedule), &saved.violation)?;
+    let ran = reproduce(task, &[], Route::Schedule(&saved.schedule), &saved.violation)?;
     Ok(ran.map(|ran| {
         let mut report = Report::new(Verdict::Failed, String::new());
         report.fail(task, ran, saved.test);
@@ -115,35 +114,32 @@ pub(super) fn replay(task: Task<NoContract>, saved: Saved) -> Result<Option<Repo
 /// are run in a new copy, in which nothing is rolled back.
 fn reproduce(
     task: Task<NoContract>,
+    periodic: &[Periodic],
     route: Route,
     found: &Violation<Failure>,
 ) -> Result<Option<Ran>, Error> {
     let spins = found.property == Failure::NoProgress;
     let failing = |ran: Ran| ran.0.violation.is_some().then_some(ran);
     if found.property != Failure::Crash
-        && let Some(ran) = failing(replay::plainly(task, route, spins)?)
+        && let Some(ran) = failing(replay::knowing(task, periodic, route, spins)?)
     {
         return Ok(Some(ran));
     }
-    let mail = naming::in_copy(task, |task, image| {
-        let (mut contents, mut mail) = (Contents::new(image, task.model), Mail::default());
+    let copied = copy::in_copy(task, |task, image, mail| {
+        let (mut contents, world) =
+            (Contents::new(image, task.model), replay::plain_world(task, periodic));
         let (mut memo, mut sharing) = (Memo::default(), Sharing::default());
-        let ran = replay::plain_world(task).ok().and_then(|world| {
-            replay::along(contents.run(&world, None, (&mut memo, &mut sharing), true), route, spins)
-                .ok()
-        });
-        naming::put_violation(&mut mail, ran.as_ref().and_then(|ran| ran.0.violation.as_ref()));
+        let run = contents.run(&world, None, (&mut memo, &mut sharing), true);
+        let ran = replay::along(run, route, spins).ok().and_then(Result::ok);
+        naming::put_violation(mail, ran.as_ref().and_then(|ran| ran.0.violation.as_ref()));
         mail.put(ran.as_ref().map_or(&[][..], |ran| &ran.0.records));
         mail.put(&serde_json::to_vec(&ran.map(|ran| ran.1)).expect("it is plain data"));
-        mail
+        Ok(())
     });
-    Ok(mail.ok().and_then(|mut mail| {
-        let (violation, records) = (naming::take_violation(&mut mail), mail.take());
-        failing((
-            Replay { records, fits: true, violation },
-            serde_json::from_slice(&mail.take()).ok()?,
-        ))
-    }))
+    let Ok(Copied::Done(mut mail)) = copied else { return Ok(None) };
+    let (violation, records) = (naming::take_violation(&mut mail), mail.take());
+    let schedule = serde_json::from_slice(&mail.take()).ok();
+    Ok(schedule.and_then(|schedule| failing((Replay { records, fits: true, violation }, schedule))))
 }
 
 impl Report {

@@ -4,11 +4,15 @@
 //! thread has twice done the same operations and seen the same things, and is about to start a
 //! third time, it is taken back to where it was after the first turn.
 //!
-//! That is wrong for a loop that counts its turns, such as "spin 100 times, then sleep". So the
-//! real code is first put through thousands more turns. A loop that ends is explored in full. One
-//! that does not is trusted to be endless, and to keep no count. Some of the `walks` go round it
-//! that often again, to see whether the thread then leaves it in the same way.
+//! That is wrong for a loop that counts its turns, such as "spin 100 times, then sleep". So it is done
+//! only if the thread's stack and registers are byte for byte what they were then. A count might
+//! also be on the heap, so the real code is first put through thousands more turns, and a loop that
+//! ends is explored in full. Some of the `walks` go round it that often again, to see whether the
+//! thread then leaves it in the same way.
 
+use bagcheck_sync::engine::{Action, Waking};
+
+use crate::fiber::StackHash;
 use crate::monitor::Monitor;
 use crate::op::{Making, Op, Seen, Step};
 use crate::state::{NodeId, State};
@@ -18,13 +22,22 @@ pub(super) const FIRST_TEST: usize = 100_000;
 /// How many are tried after that.
 pub(super) const LATER_TEST: usize = 4096;
 const LONGEST_TURN: usize = 64;
+/// Each new operation means running all those before it again, so a longer call would take too long.
+pub(super) const LONGEST_CALL: usize = 4096;
 
 /// An operation that a thread has done in its current call.
 #[derive(Clone, Copy)]
 pub(super) struct Done<E> {
     pub(super) node: NodeId,
     pub(super) step: Step<E>,
+    pub(super) stack: Option<StackHash>,
     pub(super) seen: Seen,
+}
+
+/// Whether the thread has been at this step within the length of a turn.
+pub(super) fn is_back<E: PartialEq>(trail: &[Done<E>], pending: Step<E>) -> bool {
+    let is_here = |step: &Step<E>| step.site.line() == pending.site.line() && *step == pending;
+    trail.iter().rev().take(LONGEST_TURN).any(|done| is_here(&done.step))
 }
 
 /// The last turn, if the thread has just done it twice and is starting it again.
@@ -52,6 +65,10 @@ pub(super) fn repeated_turn<'a, M: Monitor>(
                 object.is_none_or(|object| object.latest.value == contents)
             }
             Op::Read(_) | Op::Write { .. } => is_unchanged,
+            // Spurious events are bounded, so these loops end anyway.
+            Op::Wait(_) => done.seen.value.bits != Waking::Spurious as u64,
+            Op::Atomic { op, .. } => !matches!(op.action,
+                Action::CompareExchange { expected, .. } if done.seen.failed && done.seen.value == expected),
             Op::Create { making: Making::Earlier, .. } => true,
             Op::Create { .. } | Op::Spawn | Op::Report(_) | Op::Pick(_) => false,
             _ => true,

@@ -20,6 +20,8 @@ impl Snapshot {
 impl Image {
     pub(crate) fn start_main(&mut self, _: impl FnOnce() -> Body) {}
 
+    pub(crate) fn give_up(&self, _: Obstacle) {}
+
     pub(crate) fn publish(&mut self, _: u64) {}
 
     pub(crate) fn capture(&mut self) -> Snapshot {

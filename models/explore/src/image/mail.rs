@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::mem::MaybeUninit;
 
 use crate::choice::Decision;
+use crate::clock::Periodic;
 use crate::limits::Shortfall;
 use crate::op::Step;
 use crate::schedule::Record;
@@ -31,6 +32,7 @@ portable!(
     Failure,
     Shortfall,
     Decision,
+    Periodic,
     Step<Infallible>,
     Record<Infallible>
 );

@@ -14,7 +14,7 @@ use bagcheck_sync::engine::{Kind, Value};
 use super::{Halting, Performer, Threads};
 use crate::facts::Fact;
 use crate::monitor::{Commutes, Monitor};
-use crate::op::{Gap, Making, Name, Op};
+use crate::op::{Gap, Making, Name, Op, Step};
 use crate::sets::ThreadSet;
 use crate::state::Phase;
 use crate::weak::Sort;
@@ -25,12 +25,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     pub(super) fn settle_counts(&mut self, before: &Op<M::Event>) -> Halting<bool, M> {
         let Op::Linger(gap) = *before else { return Ok(false) };
         let mut folded = false;
-        while let op @ Op::Recount { by, had_weak, .. } = self.pending().op {
+        while let step @ Step { op: Op::Recount { by, had_weak, .. }, .. } = self.pending() {
             // Nobody can tell when a clone is made, but an upgrade may fail.
             if by < 0 || had_weak {
                 self.require_of_rivals(Fact::Recounts(gap))?;
             }
-            let seen = self.perform(&op)?;
+            let seen = self.perform(&step)?;
             folded |= self.threads.answer(self.state, self.chosen.thread, seen)?;
         }
         Ok(folded)

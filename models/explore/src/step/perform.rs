@@ -1,40 +1,34 @@
 //! What each operation does to a state.
 
-use std::time::Duration;
-
-use bagcheck_sync::engine::{
-    Action, AtomicOp, Bell, Format, Kind, Refs, ThreadNo, Timer, Value, Wait, Waking,
-};
+use bagcheck_sync::engine::{Action, AtomicOp, Bell, Format, Kind, Refs, ThreadNo, Value, Wait};
 
 use super::{Halting, Performer, Threads};
 use crate::facts::Fact;
 use crate::halt::Halt;
 use crate::limits::Shortfall;
 use crate::monitor::{Monitor, Scheduling};
-use crate::op::{Focus, Making, Name, Op, Seen};
+use crate::op::{Focus, Making, Name, Op, Seen, Step};
 use crate::sets::{MAX_THREADS, ThreadSet};
 use crate::sharing::{Use, Uses};
-use crate::state::{Object, Phase};
+use crate::state::Object;
 use crate::verdict::Failure;
 use crate::weak::{Access, Audience, Latest, Met, Sort};
 use crate::words::Who;
 
 impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
-    #[inline]
-    fn is_racing(&self) -> bool {
-        self.state.core.phase == Phase::Race
-    }
-
     /// Carries out an operation that is not blocked, and returns what the thread learns.
     #[inline]
-    pub(super) fn perform(&mut self, op: &Op<M::Event>) -> Halting<Seen, M> {
+    pub(super) fn perform(&mut self, step: &Step<M::Event>) -> Halting<Seen, M> {
+        let op = &step.op;
         let (me, is_weak) = (self.me(), self.state.core.is_weak);
         self.state.core.operations += 1;
         if is_weak {
             self.state.weak.make_room()?;
             self.acquire_as_sole_owner(op);
         }
-        let is_watched = self.world.is_closure || (is_weak && self.contested(op).is_some());
+        let is_watched = self.world.is_closure
+            || self.sharing.is_on()
+            || (is_weak && self.contested(op).is_some());
         let usage = if is_watched { self.usage(op) } else { None };
         if let Some((object, how)) = usage {
             self.note_use(object, how);
@@ -47,7 +41,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             }
             Op::Spin if self.world.facts.yields_count => self.give_way(),
             Op::Spin => {}
-            Op::Choose(options) | Op::Pick(options) => {
+            Op::Choose(options) => return Ok(u64::from(self.choose(options)).into()),
+            Op::Pick(options) => {
+                self.end_call();
                 return Ok(u64::from(self.choose(options)).into());
             }
             Op::Report(event) => {
@@ -57,7 +53,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 return Ok(u64::from(reply.0).into());
             }
             Op::Atomic { object, op, is_plain, .. } => {
-                return self.atomic(object, op, usage.map(|usage| usage.1), is_plain);
+                let seen = self.atomic(object, op, usage.map(|usage| usage.1), is_plain)?;
+                if matches!(op.action, Action::CompareExchange { expected, .. } if seen.failed && seen.value == expected)
+                {
+                    self.state.thread_mut(me).spurious += 1;
+                    self.chosen.is_by_luck = true;
+                }
+                return Ok(seen);
             }
             Op::Fence(fence) if is_weak => self.state.weak.fence(me, fence),
             Op::Fence(_) => {}
@@ -65,7 +67,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Write { object, contents } => {
                 return self.access(object, Use::PlainWrite, contents);
             }
-            Op::Drop(object) => self.retire(object)?,
+            Op::Drop(object) => return self.retire(object),
             Op::Describe { object, contents } => {
                 let at = self.writable(object)?;
                 self.state.objects[at].latest.value = contents;
@@ -80,7 +82,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 self.see_change(object)?;
             }
             Op::TryLock(object) => {
-                if !self.sharing.is_on() {
+                if !self.learns_sharing() {
                     self.require(Fact::LocksAreTried)?;
                 }
                 self.leave_use_of_lock(usage, Kind::Mutex);
@@ -93,14 +95,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Post(object) => self.release(object, true, Value::default())?,
             Op::Take { object, .. } => return self.take(object),
             Op::Ring { thread, bell } => self.ring(thread, bell)?,
-            Op::Wait(wait) => return Ok((self.wake(wait)? as u64).into()),
-            Op::Now => {
-                // The teardown, too, must see the time that passed in the race.
-                if matches!(self.state.core.phase, Phase::Race | Phase::Teardown) {
-                    self.world.facts.require(Fact::ClockIsRead)?;
-                }
-                return Ok(self.state.core.nanoseconds.into());
-            }
+            Op::Wait(wait) => return Ok((self.wake(wait, step.site)? as u64).into()),
+            Op::Now => return self.read_clock(),
             Op::Create { object, kind, initial, making } => {
                 self.create(object, kind, initial, making);
             }
@@ -111,13 +107,15 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 self.state.close_accesses(thread);
             }
             Op::Focus(_) if self.state.core.turns.focus == Focus::OffForGood => {}
-            Op::Focus(focus) => self.state.core.turns.focus = focus,
-            Op::BeginRace => self.state.core.phase = Phase::Lineup,
-            Op::Rest => {
-                let (rules, locked_out) =
-                    (&self.world.task.model.rules, self.threads.locked_out(self.state));
-                self.state.core.monitor.at_rest(rules, locked_out, self.evidence)?;
+            Op::Focus(focus) => {
+                // A phased model keeps track of turns only while it is unfocused.
+                let turns = &mut self.state.core.turns;
+                (turns.focus, turns.could_go_on) =
+                    (focus, turns.could_go_on && self.world.is_closure);
             }
+            Op::BeginRace => self.begin_race(),
+            Op::Rest => return self.rest(),
+            Op::Dismiss => self.state.core.spawned.iter().for_each(|thread| self.dismiss(thread)),
         }
         Ok(Seen::default())
     }
@@ -127,13 +125,22 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     pub(super) fn arrive(&mut self, op: &Op<M::Event>) -> Halting<(), M> {
         let me = self.me();
         match *op {
-            Op::Rest => _ = self.state.core.active.remove(me),
+            Op::Pick(_) => self.end_call(),
+            Op::Rest => {
+                self.state.core.active.remove(me);
+                self.state.core.is_lining_up = false;
+            }
+            Op::Wait(wait) if self.state.is_rung(me, wait) => {}
             Op::Exit | Op::Wait(Wait { bell: Bell::Dismiss, .. }) => {
+                self.end_call();
                 self.state.core.active.remove(me);
                 self.state.core.turns.without_news.remove(me);
-                self.state.thread_mut(me).tokens &= Bell::Dismiss.bit();
+                self.state.thread_mut(me).tokens = 0;
+                if matches!(op, Op::Exit) {
+                    self.state.core.ended.insert(me);
+                }
             }
-            Op::Wait(wait) if !self.state.is_rung(me, wait) && !self.state.thread(me).asleep => {
+            Op::Wait(_) if !self.state.thread(me).asleep => {
                 self.state.thread_mut(me).asleep = true;
                 self.notice(Scheduling::Sleeps)?;
             }
@@ -142,18 +149,25 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         Ok(())
     }
 
+    /// Starts afresh what is bounded for each call.
+    #[inline]
+    fn end_call(&mut self) {
+        let thread = self.state.thread_mut(self.chosen.thread);
+        (thread.spurious, thread.timers) = Default::default();
+    }
+
     #[inline]
     pub(super) fn choose(&mut self, options: u8) -> u8 {
         if self.state.core.turns.focus == Focus::On { self.chosen.choose(options) } else { 0 }
     }
 
     #[inline]
-    fn notice(&mut self, scheduling: Scheduling) -> Halting<(), M> {
+    pub(super) fn notice(&mut self, scheduling: Scheduling) -> Halting<(), M> {
         let (me, rules) = (self.me(), &self.world.task.model.rules);
         Ok(self.state.core.monitor.notice(rules, me, scheduling, self.evidence)?)
     }
 
-    fn require(&self, fact: Fact) -> Result<(), Fact> {
+    pub(super) fn require(&self, fact: Fact) -> Result<(), Fact> {
         if self.is_racing() { self.world.facts.require(fact) } else { Ok(()) }
     }
 
@@ -322,7 +336,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let choose = |ways, fitting: Option<u8>| {
             fitting.into_iter().for_each(|way| chosen.choices[0] = way);
             let way = if is_focused { chosen.choose(ways) } else { 0 };
-            chosen.is_stale |= way != 0;
+            chosen.is_by_luck |= way != 0;
             way
         };
         let seen;
@@ -347,21 +361,34 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         })
     }
 
-    fn retire(&mut self, object: Name) -> Halting<(), M> {
+    /// The failure of a plain access that races.
+    #[cold]
+    pub(super) fn plain_race(&self, op: &Op<M::Event>) -> Halt<M::Property> {
+        let at = op.object().and_then(|object| self.state.find(object));
+        let payload = format!("uses {}", M::PAYLOAD);
+        self.race(match (op, at.map_or(Kind::Cell, |at| self.state.objects[at].kind)) {
+            (Op::Drop(_), Kind::Word(_) | Kind::Owners) => "drops an atomic",
+            (Op::Drop(_), Kind::Mutex | Kind::Latch) => "drops a lock",
+            (Op::Drop(_), _) => "drops a cell",
+            (_, Kind::Payload) => &payload,
+            (_, Kind::Word(_)) => "uses an atomic as plain memory",
+            (_, Kind::Mutex | Kind::Latch) => "uses a lock as plain memory",
+            (Op::Read(_), _) => "reads a cell",
+            _ => "writes a cell",
+        })
+    }
+
+    fn retire(&mut self, object: Name) -> Halting<Seen, M> {
         // One that was made at compile time may never have been used.
         if self.state.find(object).is_none() && !self.world.constants.contains_key(&object) {
-            return Ok(());
+            return Ok(Seen::default());
         }
         let at = self.writable(object)?;
-        if self.races_plainly(at, Sort::Change)? {
-            return Err(self.race(match self.state.objects[at].kind {
-                Kind::Word(_) | Kind::Owners => "drops an atomic",
-                Kind::Mutex | Kind::Latch => "drops a lock",
-                Kind::Cell | Kind::Payload => "drops a cell",
-            }));
+        let failed = self.races_plainly(at, Sort::Change)?;
+        if !failed {
+            self.state.forget(object);
         }
-        self.state.forget(object);
-        Ok(())
+        Ok(Seen { failed, ..Seen::default() })
     }
 
     #[inline]
@@ -374,23 +401,15 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         };
         let (kind, sort) =
             (self.state.objects[at].kind, if writes { Sort::Change } else { Sort::Read });
-        if self.races_plainly(at, sort)? {
-            return Err(self.race(&match (kind, writes) {
-                (Kind::Payload, _) => format!("uses {}", M::PAYLOAD),
-                (Kind::Word(_), _) => "uses an atomic as plain memory".into(),
-                (Kind::Mutex | Kind::Latch, _) => "uses a lock as plain memory".into(),
-                (_, true) => "writes a cell".into(),
-                (_, false) => "reads a cell".into(),
-            }));
-        }
+        let failed = self.races_plainly(at, sort)?;
         if self.state.core.is_weak {
             self.leave_access(object, sort, how);
         }
         if matches!(kind, Kind::Word(_)) {
-            return Ok(Seen::default());
+            return Ok(Seen { failed, ..Seen::default() });
         }
         let value = &mut self.state.objects[at].latest.value;
-        Ok(std::mem::replace(value, contents.unwrap_or(*value)).into())
+        Ok(Seen { value: std::mem::replace(value, contents.unwrap_or(*value)), failed })
     }
 
     #[inline]
@@ -430,59 +449,6 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         Ok(Seen { failed: !was_set, ..Seen::default() })
     }
 
-    fn ring(&mut self, thread: ThreadNo, bell: Bell) -> Halting<(), M> {
-        self.publish();
-        if self.is_racing() && !self.state.core.active.contains(thread) {
-            return Ok(());
-        }
-        self.state.thread_mut(thread).tokens |= bell.bit();
-        if self.state.core.is_weak && bell == Bell::Park {
-            self.state.weak.ring(self.chosen.thread, thread);
-        }
-        self.notice(Scheduling::Wakes(thread))
-    }
-
-    fn wake(&mut self, wait: Wait) -> Halting<Waking, M> {
-        let me = self.me();
-        self.state.thread_mut(me).asleep = false;
-        if self.state.is_rung(me, wait) {
-            self.state.thread_mut(me).tokens &= !wait.bell.bit();
-            if self.state.core.is_weak && wait.bell == Bell::Park {
-                self.state.weak.wake(me);
-            }
-            if wait.bell == Bell::ViaPark {
-                self.may_swallow_unpark();
-            }
-            return Ok(Waking::Rung);
-        }
-        self.notice(Scheduling::Stirs)?;
-        let passed = match wait.timer {
-            Timer::Maybe(passed) | Timer::Surely(passed) => Some(passed),
-            Timer::At(time) => self.state.has_come(time).then_some(Duration::ZERO),
-            Timer::Never => None,
-        };
-        let Some(passed) = passed.filter(|_| !wait.spurious || self.choose(2) == 0) else {
-            return Ok(Waking::Spurious);
-        };
-        if !passed.is_zero() && !self.world.facts.clock_is_read && self.has_alarm() {
-            self.require(Fact::ClockIsRead)?;
-        }
-        if !passed.is_zero() && (self.world.facts.clock_is_read || !self.is_racing()) {
-            self.require(Fact::ClockMoves)?;
-            let passed = u64::try_from(passed.as_nanos()).unwrap_or(u64::MAX);
-            self.state.core.nanoseconds = self.state.core.nanoseconds.saturating_add(passed);
-        }
-        Ok(Waking::Expired)
-    }
-
-    /// Whether a thread waits for a time of day, which it may have worked out before the race.
-    fn has_alarm(&self) -> bool {
-        self.state.core.active.iter().any(|thread| {
-            let op = self.threads.pending(self.state, thread).op;
-            matches!(op, Op::Wait(Wait { timer: Timer::At(_), .. }))
-        })
-    }
-
     pub(super) fn create(&mut self, name: Name, kind: Kind, value: Value, making: Making) {
         let exists = || self.state.find(name).is_some() || self.world.constants.contains_key(&name);
         let operation = match making {
@@ -510,6 +476,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if child.index() == MAX_THREADS {
             return Err(Shortfall::Threads(MAX_THREADS).into());
         }
+        self.enlist(child)?;
         self.state.core.spawned.insert(child);
         self.state.core.active.insert(child);
         self.state.thread_mut(child).joined = self.state.thread(me).joined;

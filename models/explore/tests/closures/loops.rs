@@ -11,7 +11,7 @@ use bagcheck_explore::sync::{Mutex, hint, thread};
 
 use crate::{
     Builder, HAS_FAST_WAY, assert_failure, assert_verdict, both_ways, fails, has_outcomes, passes,
-    race, slow_way,
+    race,
 };
 
 #[test]
@@ -134,14 +134,10 @@ fn turns(each_turn: fn()) -> u64 {
 #[test]
 fn a_loop_that_counts_for_ever_is_never_exhausted_on_trust_alone() {
     let closure = || assert_ne!(turns(|| {}), 500);
-    if HAS_FAST_WAY {
-        let report = Builder::new().run(closure).unwrap();
+    for builder in both_ways() {
+        let report = builder.run(closure).unwrap();
         assert!(!report.verdict.is_green(), "{report}");
-        let report = Builder::new().fair_yields().run(closure).unwrap();
-        assert_ne!(report.verdict, Verdict::Exhausted, "{report}");
     }
-    let report = slow_way().run(closure).unwrap();
-    assert!(report.caveats.concat().contains("keep no count"), "{report}");
 }
 
 #[test]

@@ -265,6 +265,12 @@ macro_rules! adapter {
                 const PROMISES: Promises =
                     Promises { linearizable: false, close_drops_idle: true, ..Promises::BASIC };
                 const SUPPLY: Supply = Supply::Connects(V::FAULTS);
+                const HINTED: bool = true;
+                const BOUNDS: bagcheck::Bounds = bagcheck::Bounds {
+                    clock_steps: 0,
+                    life: bagcheck::Life::Settled,
+                    ..bagcheck::Bounds::DEFAULT
+                };
 
                 fn new(setup: Setup) -> Self {
                     let size = setup.size();

@@ -39,6 +39,8 @@ pub trait Observer {
     fn rang(&self, by: ThreadNo, thread: ThreadNo);
     /// A thread's timer has expired.
     fn expired(&self, thread: ThreadNo);
+    /// Whether the run would hang unless a timer fires. The `unfinished` callers are all blocked.
+    fn awaits_timer(&self, unfinished: &[ThreadNo], locked_out: bool) -> bool;
     /// Nothing can ever run again, or a thread has panicked.
     fn stuck(&self, locked_out: bool) -> !;
     /// The model has done something that this engine cannot check.
@@ -71,6 +73,11 @@ pub trait Backend: Sync + 'static {
     fn block(register: &dyn Fn(Unblock));
 }
 
+/// A helper's longest timer is not waited for once this many have fired.
+const MANY_TICKS: u32 = 16;
+/// After this many, a run that still hangs does so for good.
+const MOST_TICKS: u32 = 256;
+
 type Unblock = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
@@ -86,6 +93,9 @@ enum Status {
 /// A row of the table. Its mutexes are never contended: they only make it `Sync`.
 struct Strand {
     number: ThreadNo,
+    role: Role,
+    /// How many of its timers have fired, and the longest.
+    fired: Mutex<(u32, Duration)>,
     tokens: Box<dyn Word>,
     dismissed: AtomicBool,
     expired: AtomicBool,
@@ -94,6 +104,12 @@ struct Strand {
 }
 
 impl Strand {
+    /// Whether this is a helper's timer that seems to fire for ever, as a housekeeper's does.
+    fn is_periodic(&self, timeout: Duration) -> bool {
+        let (count, longest) = *self.fired.lock().unwrap();
+        self.role == Role::Helper && count >= MANY_TICKS && timeout >= longest / 2
+    }
+
     fn set(&self, status: Status) {
         *self.status.lock().unwrap() = status;
     }
@@ -222,11 +238,8 @@ impl Run {
             Status::Locking(locked) => !locked.load(Relaxed),
             _ => false,
         };
-        let bound_to_expire = |status: &Status| {
-            matches!(status, Status::Asleep(Wait { timer: Timer::Surely(_), .. }))
-        };
         if self.find(runnable).is_some() {
-        } else if let Some(sleeper) = self.find(bound_to_expire) {
+        } else if let Some(sleeper) = self.next_to_expire() {
             sleeper.expired.store(true, Relaxed);
             sleeper.wake();
         } else if let Some(resting) = self.find(|status| matches!(status, Status::Resting)) {
@@ -236,19 +249,51 @@ impl Run {
         }
     }
 
+    /// The thread whose timer must fire, now that nothing else can happen.
+    fn next_to_expire(&self) -> Option<Arc<Strand>> {
+        let strands = self.strands.borrow().clone();
+        let timer = |strand: &Strand| match *strand.status.lock().unwrap() {
+            Status::Asleep(wait) => wait.timer,
+            _ => Timer::Never,
+        };
+        let is_sure = |strand: &&Arc<Strand>| matches!(timer(strand), Timer::Surely(timeout) if !strand.is_periodic(timeout));
+        let fired = |strand: &&Arc<Strand>| strand.fired.lock().unwrap().0;
+        let awaited = || {
+            let is_unfinished = |strand: &&Arc<Strand>| {
+                strand.role == Role::Caller
+                    && strand.is(|status| match status {
+                        Status::Asleep(wait) => wait.bell != Bell::Dismiss,
+                        other => matches!(other, Status::Locking(_)),
+                    })
+            };
+            let unfinished =
+                Vec::from_iter(strands.iter().filter(is_unfinished).map(|it| it.number));
+            let timed = strands.iter().filter(|strand| timer(strand) != Timer::Never);
+            let next = timed.min_by_key(fired).filter(|strand| fired(strand) < MOST_TICKS)?;
+            self.observer.awaits_timer(&unfinished, self.locked_out()).then_some(next)
+        };
+        strands.iter().find(is_sure).or_else(awaited).cloned()
+    }
+
     /// Whether a wait that is not yet over expires now.
     fn expires(&self, strand: &Strand, wait: Wait) -> bool {
+        let is_awaited = strand.expired.swap(false, Relaxed);
         let (expires, passed) = match wait.timer {
             Timer::Never => return false,
+            Timer::At(time) if is_awaited => (true, time.saturating_sub(self.clock.get())),
             Timer::At(time) => return time <= self.clock.get(),
-            Timer::Surely(d) if wait.bell == Bell::Sleep || strand.expired.swap(false, Relaxed) => {
-                (true, d)
-            }
+            Timer::Passing(d) => (true, d),
+            Timer::Maybe(d) | Timer::Surely(d) if is_awaited => (true, d),
+            Timer::Surely(d) if strand.is_periodic(d) => return false,
+            Timer::Surely(d) if wait.bell == Bell::Sleep => (true, d),
             Timer::Maybe(d) | Timer::Surely(d) => (self.observer.choose(strand.number, 2) == 1, d),
         };
         if expires {
+            let (count, longest) = *strand.fired.lock().unwrap();
+            *strand.fired.lock().unwrap() = (count + 1, longest.max(passed));
             self.observer.expired(strand.number);
-            Self::advance(passed);
+            // A real wait overshoots, and some loops end only because it does.
+            Self::advance(passed.saturating_add(Duration::from_nanos(1)));
         }
         expires
     }
@@ -258,9 +303,10 @@ fn new_thread<B: Backend>(role: Role) -> Thread {
     thread_local!(static UNLISTED: Cell<u32> = const { Cell::new(0) });
     let number = with_run(|run| run.strands.borrow().len() as u32)
         .unwrap_or_else(|| UNLISTED.replace(UNLISTED.get().wrapping_add(1)));
-    let (dismissed, expired, status, unblock) = Default::default();
+    let (fired, dismissed, expired, status, unblock) = Default::default();
     let (number, tokens) = (ThreadNo(number), B::new_word(0, None));
-    let strand = Arc::new(Strand { number, tokens, dismissed, expired, status, unblock });
+    let strand =
+        Arc::new(Strand { number, role, fired, tokens, dismissed, expired, status, unblock });
     with_run(|run| run.strands.borrow_mut().push(Arc::clone(&strand)));
     Thread::new(number, role, StrandBells::<B>(strand, std::marker::PhantomData))
 }
@@ -302,6 +348,7 @@ impl<B: Backend> Bells for StrandBells<B> {
                 _ => strand.tokens.apply(take, site).is_ok_and(|tokens| tokens.bits & bit != 0),
             };
             if rung {
+                strand.expired.store(false, Relaxed);
                 return Waking::Rung;
             }
             let instant = wait.bell == Bell::Sleep || wait.timer == Timer::Maybe(Duration::ZERO);

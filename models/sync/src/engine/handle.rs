@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{Bell, Bells, Role, Site, ThreadNo, Timer, print};
 use crate::late::Late;
 
-/// A helper's timed waits below this length always end. See [`crate::time`].
+/// On loom and shuttle, only a helper's timed waits below this length end by themselves. See [`crate::time`].
 const SHORT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Inner {
@@ -85,7 +85,11 @@ impl Thread {
             (None, _) | (_, Role::Untimed) => Timer::Never,
             (Some(timeout), Role::Plain) => Timer::Surely(timeout),
             (Some(timeout), Role::Caller) => Timer::Maybe(timeout),
-            (Some(timeout), Role::Helper) if timeout < SHORT => Timer::Surely(timeout),
+            (Some(timeout), Role::Helper)
+                if timeout < SHORT || super::current().fires_every_timer() =>
+            {
+                Timer::Surely(timeout)
+            }
             (Some(timeout), Role::Helper) => Timer::At(super::current().now(site) + timeout),
         }
     }

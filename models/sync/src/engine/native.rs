@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockE
 use std::time::{Duration, Instant};
 
 use super::handle::Thread;
+use super::hurry::{GLANCE, Hurry};
 use super::op::apply_to_atomic;
 use super::{
     Action, AtomicOp, Bell, Bells, Birth, Cell, Context, Engine, Fence, Format, Held, Kind, Lock,
@@ -19,7 +20,11 @@ thread_local!(static CONTEXT: OnceCell<Rc<Context>> = const { OnceCell::new() })
 
 fn new_thread(role: Role) -> Thread {
     static SPAWNED: AtomicU32 = AtomicU32::new(1);
-    Thread::new(ThreadNo(SPAWNED.fetch_add(1, Ordering::Relaxed)), role, Tokens::default())
+    Thread::new(
+        ThreadNo(SPAWNED.fetch_add(1, Ordering::Relaxed)),
+        role,
+        Tokens { is_helper: role == Role::Helper, ..Tokens::default() },
+    )
 }
 
 impl Engine for Native {
@@ -54,8 +59,9 @@ impl Engine for Native {
 
     fn spawn(&self, role: Role, body: Box<dyn FnOnce() + Send>, _: Site) -> Thread {
         let thread = new_thread(role);
-        let own = thread.clone();
+        let (own, hurry) = (thread.clone(), Hurry::own());
         std::thread::spawn(move || {
+            hurry.iter().for_each(Hurry::adopt);
             CONTEXT.with(|context| drop(context.set(Rc::new(Context::new(own)))));
             body();
         });
@@ -81,7 +87,7 @@ impl Engine for Native {
 
     fn now(&self, _: Site) -> Duration {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        START.elapsed()
+        START.elapsed() + Hurry::own().map_or(Duration::ZERO, |hurry| hurry.skipped())
     }
 }
 
@@ -141,6 +147,7 @@ impl Held for MutexGuard<'_, ()> {}
 
 #[derive(Default)]
 struct Tokens {
+    is_helper: bool,
     rung: Mutex<u8>,
     changed: Condvar,
 }
@@ -154,13 +161,23 @@ impl Bells for Tokens {
     fn wait(&self, wait: Wait, site: Site) -> Waking {
         let timeout = match wait.timer {
             Timer::Never => Duration::MAX,
-            Timer::Maybe(timeout) | Timer::Surely(timeout) => timeout,
+            Timer::Maybe(timeout) | Timer::Surely(timeout) | Timer::Passing(timeout) => timeout,
             Timer::At(time) => time.saturating_sub(Native.now(site)),
         };
         let silent = |rung: &mut u8| *rung & wait.bell.bit() == 0;
-        let rung = self.rung.lock().unwrap();
-        let (mut rung, outcome) = self.changed.wait_timeout_while(rung, timeout, silent).unwrap();
-        *rung &= !wait.bell.bit();
-        if outcome.timed_out() { Waking::Expired } else { Waking::Rung }
+        let hurry = Hurry::own().filter(|_| self.is_helper && wait.timer != Timer::Never);
+        let (start, mut rung) = (Instant::now(), self.rung.lock().unwrap());
+        loop {
+            let left = timeout.saturating_sub(start.elapsed());
+            let slice = if hurry.is_some() { left.min(GLANCE) } else { left };
+            rung = self.changed.wait_timeout_while(rung, slice, silent).unwrap().0;
+            if !silent(&mut rung) {
+                *rung &= !wait.bell.bit();
+                return Waking::Rung;
+            }
+            if slice == left || hurry.as_ref().is_some_and(|hurry| hurry.skips(left)) {
+                return Waking::Expired;
+            }
+        }
     }
 }

@@ -261,6 +261,8 @@ pub enum Timer {
     Surely(Duration),
     /// Once something else has moved the clock to this time.
     At(Duration),
+    /// As `Surely`, and other threads' timers that run out meanwhile are then sure to fire.
+    Passing(Duration),
 }
 
 /// A request to sleep.

@@ -1,6 +1,6 @@
 //! The contract as a client of the search.
 
-use bagcheck_explore::{Commutes, Scheduling};
+use bagcheck_explore::{Awaited, Commutes, Scheduling, Standstill};
 use bagcheck_sync::engine::ThreadNo;
 
 use super::{Monitor, Rules};
@@ -57,6 +57,19 @@ impl bagcheck_explore::Monitor for Monitor {
             Scheduling::Stirs => self.stirred(thread),
         }
         Ok(())
+    }
+
+    fn awaited(&self, rules: &Rules, standstill: Standstill) -> Awaited {
+        self.timers_awaited(rules, standstill.unfinished, standstill.locked_out)
+    }
+
+    /// The pool can be dropped once nobody holds anything of it.
+    #[inline]
+    fn may_end_early(&self) -> bool {
+        self.is_racing()
+            && (self.made > 0 || self.limit.is_some())
+            && self.running.is_empty()
+            && self.reference.held.is_empty()
     }
 
     fn at_rest(

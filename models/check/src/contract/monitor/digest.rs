@@ -19,9 +19,8 @@ impl Monitor {
             faults,
             limit,
             condemned,
-            // These do not change during the race.
-            phase: _,
-            made_before_race: _,
+            phase,
+            made_before_race,
             // These are in each thread's words.
             running: _,
             callers: _,
@@ -40,7 +39,9 @@ impl Monitor {
         ];
         let pair = |a: EntrySet, b: EntrySet| u64::from(a.0) << 32 | u64::from(b.0);
         let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
-        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], condemned.0.into()]
+        let rest =
+            (phase as u64) << 40 | u64::from(made_before_race) << 32 | u64::from(condemned.0);
+        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], rest]
     }
 
     /// The threads that one thread's state mentions.

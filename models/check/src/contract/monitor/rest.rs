@@ -1,7 +1,9 @@
 //! Judges a run in which nothing can move: who may sleep, and what must be left.
 
+use bagcheck_explore::Awaited;
+
 use super::{Monitor, Phase, Rules, by};
-use crate::contract::{Property, Violation, Witness, Witnesses};
+use crate::contract::{Property, ThreadSet, Violation, Witness, Witnesses};
 
 impl Monitor {
     /// How many entries a borrower could be given now.
@@ -12,6 +14,26 @@ impl Monitor {
                 .saturating_sub(self.reference.held.len() + u32::from(self.connecting)),
             None => (self.reference.free - self.condemned).len(),
         }
+    }
+
+    /// Which timers must fire before a state in which nothing else can run is judged. A run that
+    /// would hang waits for any. A borrower beside a free entry may wait for none but its own sleep,
+    /// since a timeout, or a housekeeper's next round, would hide that its wake-up was lost.
+    pub(crate) fn timers_awaited(
+        &self,
+        rules: &Rules,
+        unfinished: ThreadSet,
+        locked_out: bool,
+    ) -> Awaited {
+        let waiters = self.waiters();
+        if locked_out
+            || !((unfinished | self.running) - waiters).is_empty()
+            || self.phase == Phase::Teardown
+        {
+            return Awaited::AnyTimer;
+        }
+        let is_owed = self.at_rest(rules, false, &mut Witnesses::default()).is_err();
+        Awaited::SleepsOf(if is_owed { waiters } else { ThreadSet::EMPTY })
     }
 
     /// Judges a state in which nothing can run. `locked_out` is whether any thread waits for a lock.

@@ -11,6 +11,7 @@ use bagcheck_sync::engine::ThreadNo;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::arena::{LINE, Region, arena};
+use crate::image::Obstacle;
 use crate::op::Seen;
 use crate::request::{Body, Fibers, Request};
 use crate::sets::MAX_THREADS;
@@ -108,6 +109,11 @@ impl Image {
         self.capture();
         self.loaded = Snapshot::default();
         arena().protect_outside_again();
+    }
+
+    /// Ends the copy.
+    pub(crate) fn give_up(&self, obstacle: Obstacle) {
+        arena().give_up(obstacle);
     }
 
     /// Notes that an atomic holds `word`. If that is the address of a block, it is soon reused.

@@ -1,0 +1,117 @@
+//! Time, as the search moves it.
+//!
+//! The clock stands still, except that:
+//!
+//! - a wait that expires moves it just past the wait's deadline;
+//! - a reading may find that it has *jumped*, by an [`AGE`], which outlasts any timeout;
+//! - the model may let a stated time pass.
+//!
+//! Any timer may fire at any step. The question is which of them a run may *rely* on. A back-off
+//! will end, so a thread that waits behind one is not stuck. But a housekeeper that wakes everybody
+//! each minute must not excuse a lost wake-up, and would keep the model from ever coming to rest. So
+//! a timer is relied on until it is seen to be [`Periodic`]. From then on it may still fire at any
+//! step, but must only when the run would otherwise hang. `movers` decides that.
+
+use std::time::Duration;
+
+use bagcheck_sync::engine::Site;
+
+/// In nanoseconds, a little over a year. The clock has room for 511 of them.
+const AGE: u64 = 1 << 55;
+/// A thread whose timers fire more often than this in one call has a periodic one.
+pub(crate) const MANY_TICKS: u16 = 16;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Clock {
+    pub(crate) nanoseconds: u64,
+    pub(crate) jumps: u8,
+    /// How often periodic timers have fired unasked, if that is bounded.
+    pub(crate) ticks: u8,
+}
+
+impl Clock {
+    pub(crate) fn pass(&mut self, time: Duration) {
+        self.nanoseconds = self.nanoseconds.saturating_add(nanoseconds(time));
+    }
+
+    pub(crate) fn leap(&mut self) {
+        self.nanoseconds = self.nanoseconds.saturating_add(AGE);
+    }
+
+    /// Moves past the deadline of a wait for `timeout`. A loop that sleeps its way to a distant
+    /// deadline would take too many turns, so its later waits overshoot by an age.
+    pub(crate) fn expire(&mut self, timeout: Duration, timers: &Timers) {
+        self.pass(timeout.saturating_sub(Duration::from_nanos(timers.waited)));
+        if timers.fired > MANY_TICKS { self.leap() } else { self.pass(Duration::from_nanos(1)) }
+    }
+}
+
+fn nanoseconds(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
+}
+
+/// A length of time, to within a factor of two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Magnitude(u8);
+
+impl From<Duration> for Magnitude {
+    fn from(time: Duration) -> Self {
+        Self((u64::BITS - nanoseconds(time).leading_zeros()) as u8)
+    }
+}
+
+/// The waits at one line that last about this long or longer. A scheduler waits at one line both
+/// for its period and for a shorter back-off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Periodic {
+    site: Site,
+    length: Magnitude,
+}
+
+impl Periodic {
+    #[inline]
+    pub(crate) fn covers(self, site: Site, timeout: Duration) -> bool {
+        self.site == site && Magnitude::from(timeout).0 + 1 >= self.length.0
+    }
+}
+
+/// What is known of one thread's timers, in its current call.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Timers {
+    /// How much of its current wait the model has let pass, in nanoseconds.
+    pub(crate) waited: u64,
+    pub(crate) fired: u16,
+    /// How many have fired since the last periodic one.
+    one_offs: u8,
+    /// The longest of the later of those.
+    longest: Magnitude,
+}
+
+impl Timers {
+    pub(crate) fn is_due(&self, timeout: Duration) -> bool {
+        self.waited >= nanoseconds(timeout).max(1)
+    }
+
+    pub(crate) fn wait_for(&mut self, time: Duration, timeout: Duration) {
+        self.waited = self.waited.saturating_add(nanoseconds(time)).min(nanoseconds(timeout));
+    }
+
+    pub(crate) fn fire_periodic(&mut self) {
+        *self =
+            Self { waited: self.waited, fired: self.fired.saturating_add(1), ..Self::default() };
+    }
+
+    /// Notes that a timer which was relied on has fired, unless that shows it to be periodic. Of a
+    /// loop's several timers the longest is taken for its period, and the rest for its work.
+    pub(crate) fn fire_once(&mut self, site: Site, timeout: Duration) -> Result<(), Periodic> {
+        let (length, count) = (Magnitude::from(timeout), u16::from(self.one_offs));
+        if count >= 2 * MANY_TICKS || (count >= MANY_TICKS && length >= self.longest) {
+            return Err(Periodic { site, length });
+        }
+        if count >= MANY_TICKS / 2 {
+            self.longest = self.longest.max(length);
+        }
+        (self.one_offs, self.fired) = (self.one_offs + 1, self.fired.saturating_add(1));
+        Ok(())
+    }
+}

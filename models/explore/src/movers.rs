@@ -1,0 +1,191 @@
+//! Who can move in a state, and who must.
+//!
+//! A state is *at rest* if nobody must. Then the monitor judges it. A timeout that need never come
+//! is no reason to go on, unless the monitor says that the run would hang without it.
+
+use bagcheck_sync::engine::{Bell, ThreadNo, Timer, Wait};
+
+use crate::clock::MANY_TICKS;
+use crate::monitor::{Awaited, Monitor, Standstill};
+use crate::op::{Op, Step};
+use crate::sets::ThreadSet;
+use crate::state::State;
+use crate::world::World;
+
+/// A run that still hangs after a thread's timers have fired this often is taken to hang for good.
+/// The clock has by then moved on by centuries.
+const MOST_TICKS: u16 = 1024;
+/// Where nobody waits for that thread, the search gives up on it sooner.
+const LEFTOVER_TICKS: u16 = MANY_TICKS + 8;
+
+/// Whether a thread can move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Readiness {
+    Blocked,
+    /// Only if the run would otherwise hang. Periodic timers have fired unasked as often as they may.
+    Dormant,
+    /// Only by a timeout or a spurious wake-up, which need never come.
+    Might,
+    /// Only once the state is at rest.
+    Resting,
+    /// Only once no other thread is ready.
+    Yielded,
+    Ready,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Movers {
+    /// Those that the search tries.
+    pub(crate) able: ThreadSet,
+    /// Those that must move sooner or later. With none, the state is at rest.
+    pub(crate) ready: ThreadSet,
+    /// Those that wait with a timer that is not relied on.
+    pub(crate) timed: ThreadSet,
+}
+
+/// How far to follow a thread that ticks on when nobody waits for it.
+#[derive(Clone, Copy)]
+pub(crate) enum Leftovers {
+    Briefly,
+    AsFarAsAny,
+}
+
+impl<M: Monitor> World<'_, M> {
+    #[inline]
+    pub(crate) fn readiness(
+        &self,
+        state: &State<M>,
+        thread: ThreadNo,
+        step: &Step<M::Event>,
+    ) -> Readiness {
+        let ready_if = |ready| if ready { Readiness::Ready } else { Readiness::Blocked };
+        match step.op {
+            Op::Exit => Readiness::Blocked,
+            Op::Rest => Readiness::Resting,
+            Op::Join(other) => ready_if(!state.core.active.contains(other)),
+            Op::Lock(lock) => ready_if(!state.is_locked(lock)),
+            Op::Await { object, until } => ready_if(!state.must_await(object, until)),
+            Op::Take { object } if state.is_locked(object) => Readiness::Ready,
+            Op::Take { object } if state.may_be_spurious(object) => Readiness::Might,
+            Op::Take { .. } => Readiness::Blocked,
+            Op::Spin if state.core.turns.without_news.contains(thread) => Readiness::Yielded,
+            Op::Wait(wait) if state.is_rung(thread, wait) => Readiness::Ready,
+            Op::Wait(Wait { timer, spurious, .. }) => {
+                let may_stir = spurious && self.has_spurious_left(state, thread);
+                let is_periodic = |timeout| self.facts.is_periodic(step.site, timeout);
+                match timer {
+                    Timer::Passing(_) => Readiness::Ready,
+                    Timer::Surely(timeout) if !is_periodic(timeout) => Readiness::Ready,
+                    Timer::Surely(timeout) if state.thread(thread).timers.is_due(timeout) => {
+                        Readiness::Ready
+                    }
+                    _ if may_stir => Readiness::Might,
+                    Timer::Never | Timer::At(_) => Readiness::Blocked,
+                    Timer::Maybe(timeout) if !is_periodic(timeout) => Readiness::Might,
+                    _ if self.has_ticks_left(state) => Readiness::Might,
+                    _ => Readiness::Dormant,
+                }
+            }
+            _ => Readiness::Ready,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_spurious_left(&self, state: &State<M>, thread: ThreadNo) -> bool {
+        state.thread(thread).spurious < self.bounds.spurious
+    }
+
+    pub(crate) fn has_ticks_left(&self, state: &State<M>) -> bool {
+        !self.facts.ticks_are_bounded || state.core.clock.ticks < self.bounds.clock_steps
+    }
+
+    #[inline]
+    pub(crate) fn movers(
+        &self,
+        state: &State<M>,
+        leftovers: Leftovers,
+        pending: impl Fn(ThreadNo) -> Step<M::Event>,
+    ) -> Movers {
+        let (mut movers, mut yielded) = (Movers::default(), ThreadSet::EMPTY);
+        for thread in state.core.active.iter() {
+            let step = pending(thread);
+            match self.readiness(state, thread, &step) {
+                Readiness::Blocked | Readiness::Resting => {}
+                Readiness::Yielded => yielded.insert(thread),
+                Readiness::Ready => movers.ready.insert(thread),
+                Readiness::Dormant => movers.timed.insert(thread),
+                Readiness::Might => {
+                    movers.able.insert(thread);
+                    if matches!(step.op, Op::Wait(wait) if wait.timer != Timer::Never) {
+                        movers.timed.insert(thread);
+                    }
+                }
+            }
+        }
+        if movers.ready.is_empty() {
+            let awaited = self.awaited(state, movers.timed, leftovers, &pending);
+            movers.ready = if awaited.is_empty() { yielded } else { awaited };
+        }
+        movers.able = movers.able | movers.ready;
+        if self.is_whole
+            && (movers.ready.is_empty() || self.may_leave_early(state))
+            && pending(ThreadNo::MAIN).op == Op::Rest
+        {
+            movers.able.insert(ThreadNo::MAIN);
+        }
+        movers
+    }
+
+    /// Whether the main thread may go on as soon as the racers are done, as a program would, and
+    /// find the model's own threads still at work.
+    pub(crate) fn may_leave_early(&self, state: &State<M>) -> bool {
+        let core = &state.core;
+        self.is_whole && (core.racers & core.active).is_empty() && core.monitor.may_end_early()
+    }
+
+    /// Those of the `timed` threads whose timer must fire, now that nothing else can happen.
+    fn awaited(
+        &self,
+        state: &State<M>,
+        timed: ThreadSet,
+        leftovers: Leftovers,
+        pending: &impl Fn(ThreadNo) -> Step<M::Event>,
+    ) -> ThreadSet {
+        if timed.is_empty() {
+            return timed;
+        }
+        let standstill = Standstill {
+            unfinished: state.core.active & (state.core.racers | ThreadSet::of(ThreadNo::MAIN)),
+            locked_out: is_locked_out(state, pending),
+        };
+        let sleeps =
+            |&thread: &_| matches!(pending(thread).op, Op::Wait(Wait { bell: Bell::Sleep, .. }));
+        let awaited = state.core.monitor.awaited(&self.task.model.rules, standstill);
+        let (threads, most) = match (awaited, leftovers) {
+            (Awaited::SleepsOf(threads), _) => {
+                ((timed & threads).iter().filter(sleeps).collect(), MOST_TICKS)
+            }
+            (Awaited::Leftovers, Leftovers::Briefly) => (timed, LEFTOVER_TICKS),
+            (Awaited::Leftovers | Awaited::AnyTimer, _) => (timed, MOST_TICKS),
+        };
+        let fired = |&thread: &_| state.thread(thread).timers.fired;
+        let threads = threads.iter().filter(|thread| fired(thread) < most);
+        match self.facts.ticks_are_bounded {
+            true => threads.min_by_key(fired).into_iter().collect(),
+            false => threads.collect(),
+        }
+    }
+}
+
+/// Whether any thread waits for a lock.
+pub(crate) fn is_locked_out<M: Monitor>(
+    state: &State<M>,
+    pending: impl Fn(ThreadNo) -> Step<M::Event>,
+) -> bool {
+    state.core.active.iter().any(|thread| match pending(thread).op {
+        Op::Lock(lock) => state.is_locked(lock),
+        Op::Await { object, until } => state.must_await(object, until),
+        Op::Wait(wait) => wait.bell == Bell::Lock && !state.is_rung(thread, wait),
+        _ => false,
+    })
+}

@@ -1,0 +1,126 @@
+//! What waiting, waking and reading the clock do to a state. `clock` has the rules for time.
+
+use std::time::Duration;
+
+use bagcheck_sync::engine::{Bell, Site, ThreadNo, Timer, Wait, Waking};
+
+use super::{Halting, Performer, Threads};
+use crate::facts::Fact;
+use crate::monitor::{Monitor, Scheduling};
+use crate::movers::Leftovers;
+use crate::op::{Op, Seen};
+use crate::state::Phase;
+
+impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
+    pub(super) fn ring(&mut self, thread: ThreadNo, bell: Bell) -> Halting<(), M> {
+        self.publish();
+        if bell == Bell::Dismiss {
+            self.dismiss(thread);
+            return Ok(());
+        }
+        if self.is_racing() && !self.state.core.active.contains(thread) {
+            return Ok(());
+        }
+        self.state.thread_mut(thread).tokens |= bell.bit();
+        if self.state.core.is_weak && bell == Bell::Park {
+            self.state.weak.ring(self.chosen.thread, thread);
+        }
+        self.notice(Scheduling::Wakes(thread))
+    }
+
+    pub(super) fn wake(&mut self, wait: Wait, site: Site) -> Halting<Waking, M> {
+        let me = self.me();
+        let waking = if self.state.is_rung(me, wait) {
+            self.state.thread_mut(me).tokens &= !wait.bell.bit();
+            if self.state.core.is_weak && wait.bell == Bell::Park {
+                self.state.weak.wake(me);
+            }
+            if wait.bell == Bell::ViaPark {
+                self.may_swallow_unpark();
+            }
+            Waking::Rung
+        } else {
+            self.notice(Scheduling::Stirs)?;
+            self.stir(wait, site)?
+        };
+        let thread = self.state.thread_mut(me);
+        (thread.asleep, thread.timers.waited) = (false, 0);
+        thread.spurious += u8::from(waking == Waking::Spurious);
+        Ok(waking)
+    }
+
+    /// Ends a wait whose bell has not rung.
+    fn stir(&mut self, wait: Wait, site: Site) -> Halting<Waking, M> {
+        let (me, world) = (self.me(), self.world);
+        let timeout = match wait.timer {
+            Timer::Never | Timer::At(_) => return Ok(Waking::Spurious),
+            Timer::Passing(time) => return self.let_pass(time).map(|()| Waking::Expired),
+            Timer::Maybe(timeout) | Timer::Surely(timeout) => timeout,
+        };
+        let is_periodic = world.facts.is_periodic(site, timeout);
+        let is_unasked = is_periodic && world.facts.ticks_are_bounded && !self.must_move();
+        if is_unasked && !world.has_ticks_left(self.state) {
+            self.chosen.choose_only(1);
+            return Ok(Waking::Spurious);
+        }
+        if wait.spurious && world.has_spurious_left(self.state, me) && self.choose(2) == 1 {
+            return Ok(Waking::Spurious);
+        }
+        self.state.core.clock.ticks += u8::from(is_unasked);
+        let timers = &mut self.state.thread_mut(me).timers;
+        match is_periodic {
+            true => timers.fire_periodic(),
+            false => timers.fire_once(site, timeout).map_err(Fact::Periodic)?,
+        }
+        let timers = *timers;
+        if self.moves_clock()? {
+            self.state.core.clock.expire(timeout, &timers);
+        }
+        Ok(Waking::Expired)
+    }
+
+    fn must_move(&self) -> bool {
+        let pending = |thread| self.threads.pending(self.state, thread);
+        self.chosen.is_hurried
+            || self.world.movers(self.state, Leftovers::Briefly, pending).ready.contains(self.me())
+    }
+
+    /// Whether the clock is to be moved. While nobody reads it, it would only keep states apart.
+    fn moves_clock(&self) -> Result<bool, Fact> {
+        let moves = self.world.facts.clock_is_read || !self.is_racing();
+        if moves { self.require(Fact::ClockMoves).map(|()| true) } else { Ok(false) }
+    }
+
+    fn let_pass(&mut self, time: Duration) -> Halting<(), M> {
+        for thread in self.state.core.active.iter() {
+            if let Op::Wait(Wait { timer: Timer::Surely(timeout), .. }) =
+                self.threads.pending(self.state, thread).op
+            {
+                self.state.thread_mut(thread).timers.wait_for(time, timeout);
+            }
+        }
+        if self.moves_clock()? {
+            self.state.core.clock.pass(time);
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_clock(&mut self) -> Halting<Seen, M> {
+        // The teardown, too, must see the time that passed in the race.
+        if matches!(self.state.core.phase, Phase::Race | Phase::Teardown) {
+            self.world.facts.require(Fact::ClockIsRead)?;
+        }
+        if self.chosen.is_hurried {
+            self.require(Fact::ClockMoves)?;
+            self.state.core.clock.leap();
+        } else if self.is_racing() && self.state.core.clock.jumps < self.world.bounds.clock_steps {
+            self.require(Fact::ClockMoves)?;
+            if self.choose(2) == 1 {
+                self.chosen.is_by_luck = true;
+                self.state.core.clock.jumps += 1;
+                self.state.core.clock.leap();
+            }
+        }
+        Ok(self.state.core.clock.nanoseconds.into())
+    }
+}
