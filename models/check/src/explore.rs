@@ -6,6 +6,7 @@ use bagcheck_explore::{
     Ending, Error, Findings, Life, Limits, Memory, Outcome, Shortfall, Verdict,
 };
 use bagcheck_sync::engine::Value;
+use bagcheck_sync::engine::heap::unwatched_arc;
 use bagcheck_sync::thread::Thread;
 
 pub use bagcheck_explore::{
@@ -90,7 +91,7 @@ fn phased(model: &Model, memory: Memory) -> bagcheck_explore::Model<Monitor> {
     let (rules, main) =
         (Rules { real_time: memory == Memory::Sc, ..model.rules }, model.main.clone());
     let life = model.bounds.life;
-    let main = move |stage| main(&(Arc::new(Search(stage, life)) as Arc<dyn Stage>));
+    let main = move |stage| main(&(unwatched_arc(Search(stage, life)) as Arc<dyn Stage>));
     bagcheck_explore::Model::phased(rules, main).within(model.bounds)
 }
 

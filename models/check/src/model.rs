@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use bagcheck_explore::Bounds;
 use bagcheck_sync::engine;
+use bagcheck_sync::engine::heap::unwatched_arc;
 use bagcheck_sync::engine::print::{self, Shape};
 use bagcheck_sync::thread::Thread;
 use itertools::Itertools;
@@ -45,8 +46,8 @@ impl Model {
     {
         let (threads, run) = (parts.len(), Arc::new(run));
         let main = move |stage: &Arc<dyn Stage>| {
-            let shared = Arc::new(setup());
-            let results = Arc::new(Mutex::new(vec![Vec::new(); threads]));
+            let shared = unwatched_arc(setup());
+            let results = unwatched_arc(Mutex::new(vec![Vec::new(); threads]));
             stage.settle();
             let spawn = |(index, part): (usize, &P)| {
                 let (own, part, run) = (Arc::clone(stage), part.clone(), Arc::clone(&run));

@@ -13,7 +13,7 @@ use foldhash::fast::FixedState;
 use crate::halt::Halt;
 use crate::history::{self, Acquaintance};
 use crate::monitor::Monitor;
-use crate::op::{Seen, Step};
+use crate::op::{Op, Seen, Step};
 use crate::state::{NodeId, State};
 use crate::step::{Halting, Threads};
 
@@ -87,6 +87,11 @@ impl<M: Monitor> Memo<M> {
     pub(crate) fn bytes(&self) -> usize {
         self.nodes.capacity() * (size_of::<Node<M::Event>>() + size_of::<(u64, NodeId)>())
             + self.other_edges.capacity() * size_of::<((NodeId, Seen), Edge)>()
+    }
+
+    /// Whether any thread has been seen to do more than start and end.
+    pub(crate) fn has_operations(&self) -> bool {
+        self.nodes.iter().any(|node| !matches!(node.step.op, Op::Start | Op::Rest | Op::Exit))
     }
 
     /// One step for each ordering that a thread has been seen to use.

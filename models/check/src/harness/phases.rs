@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use bagcheck_sync::engine::heap::unwatched_arc;
 use bagcheck_sync::thread::Thread;
 
 use super::actor::{Actor, Shared, probing_borrow};
@@ -28,10 +29,13 @@ impl Workload {
 }
 
 pub(crate) fn main<S: Subject>(workload: &Workload, stage: &Arc<dyn Stage>) {
-    let driver =
-        Driver { stage: Arc::clone(stage), faults: S::SUPPLY.faults(), hung: Arc::default() };
+    let driver = Driver {
+        stage: Arc::clone(stage),
+        faults: S::SUPPLY.faults(),
+        hung: unwatched_arc(Mutex::default()),
+    };
     let make = |size, origin| S::new(Setup { size, origin, driver: driver.clone() });
-    let shared = Arc::new(Shared {
+    let shared = unwatched_arc(Shared {
         subject: make(workload.entries, Origin::Initial),
         elsewhere: workload.second_bag.then(|| make(workload.menus.len() as u8, Origin::Foreign)),
         stage: Arc::clone(stage),

@@ -7,7 +7,7 @@ use crate::choice::Decision;
 use crate::clock::Periodic;
 use crate::contents::Contents;
 use crate::copy::{self, Copied, take_text};
-use crate::image::Mail;
+use crate::image::{Mail, Obstacle};
 use crate::limits::{Reduction, Shortfall};
 use crate::model::ClosureRules;
 use crate::monitor::NoContract;
@@ -34,6 +34,8 @@ pub(super) struct Finds {
     pub(super) excused_leak: bool,
     /// Whether a spin loop was cut short, on the assumption that it keeps no count on the heap.
     pub(super) folded_loop: bool,
+    /// Whether the closure was seen to use nothing of the model's.
+    is_idle: bool,
     pub(super) periodic: Vec<Periodic>,
     /// Runs that have only happened in the copy, one for each thing that they left in memory.
     pub(super) endings: Vec<Vec<Decision>>,
@@ -58,7 +60,12 @@ pub(super) fn search(task: Task<NoContract>) -> Result<Finds, Error> {
     match searched? {
         Copied::Done(mut mail) => Ok(Finds::take(&mut mail)),
         Copied::Stopped(why) => Ok(Finds { shortfall: Some(why), ..Finds::default() }),
-        Copied::Impossible(obstacle) => by_histories(&obstacle),
+        Copied::Impossible(obstacle) => {
+            let finds: Finds = by_histories(&obstacle)?;
+            // It may well start real threads, which were meant to be the model's.
+            let is_real = finds.is_idle && matches!(obstacle, Obstacle::SystemCall(_));
+            if is_real && finds.failure.is_none() { Err(Error::NotInstrumented) } else { Ok(finds) }
+        }
     }
 }
 
@@ -99,6 +106,7 @@ fn search_with(task: Task<NoContract>, mut known: Knowledge<NoContract>) -> Resu
         lost_focus: found.lost_focus,
         excused_leak: found.excused_leak,
         folded_loop: !known.memo.endless_loops.is_empty(),
+        is_idle: !known.memo.has_operations(),
         periodic: facts.periodic,
         endings: found.endings.into_values().collect(),
         has_more_endings: found.has_more_endings,
@@ -154,6 +162,7 @@ impl Finds {
             lost_focus,
             excused_leak,
             folded_loop: false,
+            is_idle: false,
             periodic: mail.take(),
             has_more_endings,
             ordered_steps: mail.take(),

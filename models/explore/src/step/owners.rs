@@ -24,13 +24,21 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     pub(super) fn settle_counts(&mut self, before: &Op<M::Event>) -> Halting<bool, M> {
         let Op::Linger(gap) = *before else { return Ok(false) };
-        let mut folded = false;
-        while let step @ Step { op: Op::Recount { by, had_weak, .. }, .. } = self.pending() {
+        let (mut folded, mut released) = (false, Vec::new());
+        while let step @ Step { op: Op::Recount { object, by, had_weak }, .. } = self.pending() {
             // Nobody can tell when a clone is made, but an upgrade may fail.
             if by < 0 || had_weak {
                 self.require_of_rivals(Fact::Recounts(gap))?;
             }
             let seen = self.perform(&step)?;
+            // Their real order is not known. An `Arc` that is inside another goes after that one.
+            if self.state.find(object).is_none() {
+                for &inner in &released {
+                    self.release_share(inner)?;
+                }
+            } else if by < 0 {
+                released.push(object);
+            }
             folded |= self.threads.answer(self.state, self.chosen.thread, seen)?;
         }
         Ok(folded)
@@ -77,10 +85,18 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 self.state.weak.acquire(me, object);
             }
             self.state.forget(object);
-        } else if by < 0 && self.state.core.is_weak {
-            self.state.weak.release(me, object);
+        } else if by < 0 {
+            self.release_share(object)?;
         }
         Ok(count == 0)
+    }
+
+    fn release_share(&mut self, object: Name) -> Halting<(), M> {
+        if self.state.core.is_weak {
+            self.state.weak.make_room()?;
+            self.state.weak.release(self.chosen.thread, object);
+        }
+        Ok(())
     }
 
     /// `Arc::get_mut` and `make_mut` acquire, and leave no trace. So a use that needs `&mut`, and

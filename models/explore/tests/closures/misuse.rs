@@ -115,3 +115,11 @@ fn a_std_lock_that_is_held_between_steps_is_fine() {
     static MUTEX: std::sync::Mutex<()> = std::sync::Mutex::new(());
     passes(|| assert!(racy_sum(|| drop(MUTEX.lock())) > 0));
 }
+
+/// This is what a test of a crate on `bagcheck-std` comes to, if the feature is off.
+#[test]
+fn a_closure_that_uses_only_the_real_std_is_refused() {
+    if HAS_FAST_WAY {
+        is_refused(&Builder::new(), "Is the feature", || std::thread::spawn(|| ()).join().unwrap());
+    }
+}

@@ -103,7 +103,20 @@ fn the_last_owner_sees_all_that_the_others_did() {
 }
 
 #[test]
-fn so_does_one_that_takes_the_value_out() {
+fn an_arc_inside_another_passes_that_on() {
+    /// The blocks' order in memory must not matter, so the outer one is the larger or the smaller.
+    fn nest<const PADDING: usize>() {
+        let inner = Arc::new(Parts::new());
+        for outer in vec![Arc::new((Arc::clone(&inner), [0u8; PADDING])); 2] {
+            thread::spawn(move || outer.0.visit());
+        }
+    }
+    passes(nest::<0>);
+    passes(nest::<4000>);
+}
+
+#[test]
+fn an_owner_that_takes_the_value_out_is_the_last() {
     fn take_apart(parts: Parts) {
         assert_eq!(parts.atomic.load(Relaxed), 1);
         parts.cell.into_inner();
@@ -219,7 +232,7 @@ fn an_upgrade_races_with_the_last_drop() {
 #[test]
 fn an_arc_may_be_cyclic_or_be_freed_outside_the_model() {
     passes(|| {
-        let ours = Arc::new_cyclic(|own| (Parts::new(), std::sync::Weak::<_>::strong_count(own)));
+        let ours = Arc::new_cyclic(|own| (Parts::new(), own.strong_count()));
         let theirs = Arc::clone(&ours);
         thread::spawn(move || theirs.0.visit());
     });

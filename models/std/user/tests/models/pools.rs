@@ -1,9 +1,11 @@
 //! Pools that keep their state in std's types, each with a fault and with its repair.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use bagcheck::{
     Adapter, Driver, Engine, Entry, Limits, Memory, Property, Refusal, Setup, Subject, Supply,
@@ -131,4 +133,71 @@ fn a_path_for_one_thread_is_seen() {
         Some(Property::DoubleLease)
     );
     assert_eq!(broken::<Biased<Maker<REPAIRED>>>(scenario, BOTH), None);
+}
+
+/// Holds the lock of the caller's shard, and if it is faulty takes that to keep all others out.
+#[derive(Default)]
+struct Shards<const IS_FAULTY: bool>([Mutex<()>; 4]);
+
+impl<const IS_FAULTY: bool> Rule for Shards<IS_FAULTY> {
+    fn admits<T>(&self, take: impl FnOnce(bool) -> T) -> T {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(thread::current().id());
+        let _shard = self.0[hash as usize % 4].lock();
+        take(IS_FAULTY)
+    }
+}
+
+#[test]
+fn shards_by_thread_id_get_a_verdict() {
+    let scenario = "2x try_borrow requite";
+    assert_eq!(
+        broken::<Biased<Shards<FAULTY>>>(scenario, &[Memory::Sc]),
+        Some(Property::DoubleLease)
+    );
+    assert_eq!(broken::<Biased<Shards<REPAIRED>>>(scenario, BOTH), None);
+}
+
+/// Drops a connection that has been idle for too long. If it is faulty, it then has no room for another.
+struct Expiring<const IS_FAULTY: bool>(Mutex<Slot>, Driver);
+
+enum Slot {
+    Vacant,
+    Idle(Entry, Instant),
+    Taken,
+}
+
+impl<const IS_FAULTY: bool> Subject for Expiring<IS_FAULTY> {
+    type Held<'a> = Entry;
+    const WORDS: &'static [Word] = WORDS;
+    const SUPPLY: Supply = Supply::Connects(&[]);
+
+    fn new(setup: Setup) -> Self {
+        Self(Mutex::new(Slot::Vacant), setup.driver())
+    }
+    fn entry(held: &Entry) -> &Entry {
+        held
+    }
+    fn try_borrow(&self) -> Result<Entry, Refusal> {
+        let mut slot = self.0.lock().unwrap();
+        match std::mem::replace(&mut *slot, Slot::Taken) {
+            Slot::Idle(entry, since) if since.elapsed() < Duration::from_secs(1800) => {
+                return Ok(entry);
+            }
+            Slot::Idle(..) if IS_FAULTY => return Err(Refusal::Empty),
+            Slot::Taken => return Err(Refusal::Empty),
+            Slot::Idle(expired, _) => drop(expired),
+            Slot::Vacant => {}
+        }
+        Ok(self.1.connect().unwrap())
+    }
+    fn requite(&self, held: Entry) {
+        *self.0.lock().unwrap() = Slot::Idle(held, Instant::now());
+    }
+}
+
+#[test]
+fn an_expiry_by_the_clock_is_seen() {
+    let scenario = "2x try_borrow requite";
+    assert_eq!(broken::<Expiring<FAULTY>>(scenario, BOTH), Some(Property::LostEntry));
+    assert_eq!(broken::<Expiring<REPAIRED>>(scenario, BOTH), None);
 }
