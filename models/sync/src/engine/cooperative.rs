@@ -39,8 +39,10 @@ pub trait Observer {
     fn rang(&self, by: ThreadNo, thread: ThreadNo);
     /// A thread's timer has expired.
     fn expired(&self, thread: ThreadNo);
-    /// Whether the run would hang unless a timer fires. The `unfinished` callers are all blocked.
-    fn awaits_timer(&self, unfinished: &[ThreadNo], locked_out: bool) -> bool;
+    /// Whether the run would hang unless a timer fires. The unfinished callers are all blocked.
+    fn awaits_timer(&self, _unfinished: &[ThreadNo], _locked_out: bool) -> bool {
+        false
+    }
     /// Nothing can ever run again, or a thread has panicked.
     fn stuck(&self, locked_out: bool) -> !;
     /// The model has done something that this engine cannot check.
