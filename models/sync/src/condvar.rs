@@ -102,10 +102,11 @@ impl Condvar {
     ) -> LockResult<Timed<'a, T>> {
         let start = Instant::now();
         while condition(&mut guard) {
-            let left = timeout.saturating_sub(start.elapsed());
-            if left.is_zero() {
+            // As in std, it waits once more with no time left. Another engine's clock may stand still.
+            let waits = |left: &Duration| !left.is_zero() || engine::current().takes_liberties();
+            let Some(left) = timeout.checked_sub(start.elapsed()).filter(waits) else {
                 return Ok((guard, WaitTimeoutResult(true)));
-            }
+            };
             guard = self.wait_timeout(guard, left)?.0;
         }
         Ok((guard, WaitTimeoutResult(false)))

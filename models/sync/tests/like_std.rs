@@ -53,6 +53,7 @@ run_on!(SC, WEAK, LOOM, SHUTTLE, NATIVE: [
     blocked_sender_is_refused,
     timeouts,
     receiver_drops_unread_messages,
+    a_timed_wait_for_a_condition_ends,
     once,
     once_lock,
     lazy_lock,

@@ -159,6 +159,21 @@ fn a_wait_that_times_out_may_have_used_up_a_notification() {
 }
 
 #[test]
+fn a_wait_for_a_condition_lets_go_of_the_lock_even_with_no_time_left() {
+    has_outcomes(&[0, 1], || {
+        let (is_set, changed) = (Mutex::new(false), Condvar::new());
+        let guard = is_set.lock().unwrap();
+        let wait = || changed.wait_timeout_while(guard, Duration::ZERO, |is_set| !*is_set);
+        race(|| *is_set.lock().unwrap() = true, || *wait().unwrap().0).1.into()
+    });
+    passes(|| {
+        let (mutex, changed, timeout) = (Mutex::new(()), Condvar::new(), Duration::from_secs(1));
+        let waited = changed.wait_timeout_while(mutex.lock().unwrap(), timeout, |()| true);
+        assert!(waited.unwrap().1.timed_out());
+    });
+}
+
+#[test]
 fn a_condvar_is_for_one_mutex() {
     fn wait_with(mutexes: [&Mutex<()>; 2]) {
         let condvar = Condvar::new();

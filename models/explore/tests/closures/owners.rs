@@ -120,3 +120,40 @@ fn an_unlock_is_a_use_under_either_memory_model() {
         }
     }
 }
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn so_may_the_last_owner_of_std_s_arc() {
+    struct Shared(Vec<AtomicUsize>, Mutex<u8>, Plain<u8>);
+
+    impl Drop for Shared {
+        fn drop(&mut self) {
+            assert_eq!(*self.1.get_mut().unwrap(), 2);
+        }
+    }
+
+    fn share() -> std::sync::Arc<Shared> {
+        let work = |it: &Shared| (*it.1.lock().unwrap() += 1, it.0[0].swap(1, Relaxed), it.2.get());
+        let ours = std::sync::Arc::new(Shared(vec![0.into()], Mutex::new(0), Plain::new(0)));
+        let theirs = std::sync::Arc::clone(&ours);
+        thread::spawn(move || work(&theirs));
+        work(&ours);
+        ours
+    }
+    // By histories, a destructor that takes steps cannot depend on std's count.
+    if crate::HAS_FAST_WAY {
+        assert_verdict(&crate::Builder::new().run(|| drop(share())).unwrap(), Verdict::Exhausted);
+    }
+    passes(|| {
+        let ours = std::sync::Arc::new((vec![AtomicUsize::new(0)], Mutex::new(0), Plain::new(0)));
+        let theirs = std::sync::Arc::clone(&ours);
+        thread::spawn(move || {
+            (drop(theirs.1.lock()), theirs.0[0].swap(1, Relaxed), theirs.2.get())
+        });
+        ours.0[0].swap(2, Relaxed);
+    });
+    fails(DataRace, "drops a cell", || {
+        drop(std::sync::Arc::new(Plain::new(0)));
+        share_then_own(Relaxed, Plain::new(0), |it| _ = it.get(), |it| *it = None);
+    });
+}

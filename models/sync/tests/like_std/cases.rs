@@ -212,6 +212,16 @@ pub fn receiver_drops_unread_messages() {
     assert_eq!(drops.load(Relaxed), 1);
 }
 
+pub fn a_timed_wait_for_a_condition_ends() {
+    let (mutex, changed) = (Mutex::new(()), Condvar::new());
+    for timeout in [Duration::ZERO, Duration::from_millis(1)] {
+        let waited = changed.wait_timeout_while(mutex.lock().unwrap(), timeout, |()| false);
+        assert!(!waited.unwrap().1.timed_out());
+    }
+    let waited = changed.wait_timeout_while(mutex.lock().unwrap(), Duration::ZERO, |()| true);
+    assert!(waited.unwrap().1.timed_out());
+}
+
 pub fn once() {
     let (once, runs) = (Once::new(), Plain::new(0));
     let call = || {
