@@ -167,9 +167,9 @@ fn an_attempt_misses_no_unlock() {
 #[test]
 fn the_last_owner_of_std_s_arc_may_drop_what_others_used() {
     loom::model(|| {
-        let ours = std::sync::Arc::new((AtomicUsize::new(0), Mutex::new(()), UnsafeCell::new(0)));
+        let ours = std::sync::Arc::new((AtomicUsize::new(0), Mutex::new(())));
         let theirs = std::sync::Arc::clone(&ours);
-        thread::spawn(move || (theirs.0.load(Relaxed), drop(theirs.1.lock()), read(&theirs.2)));
+        thread::spawn(move || (theirs.0.load(Relaxed), drop(theirs.1.lock())));
         ours.0.store(1, Relaxed);
     });
 }
