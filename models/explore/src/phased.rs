@@ -92,7 +92,12 @@ where
             true => by_contents::search(task)?,
             false => Err("the `contents` reduction is switched off".into()),
         };
-        searched.or_else(|why| Ok(Findings { obstacle: Some(why), ..by_histories(task)? }))
+        searched.or_else(|why| match by_histories(task) {
+            Err(Error::HiddenState(how)) => Err(Error::HiddenState(format!(
+                "{how} (states were named by histories, because {why})"
+            ))),
+            found => Ok(Findings { obstacle: Some(why), ..found? }),
+        })
     })
 }
 
