@@ -2,6 +2,8 @@
 
 use bagcheck_sync::engine::ThreadNo;
 
+use crate::clock::Jump;
+
 const MOST_CHOICES: usize = 5;
 
 /// A thread, and the choices that its step makes. Like an odometer, it counts through them all.
@@ -15,6 +17,12 @@ pub(crate) struct Move {
     pub(crate) is_by_luck: bool,
     /// Whether the thread has waited for so long that time must move, whatever the bounds.
     pub(crate) is_hurried: bool,
+    /// How far the clock jumped at its last reading.
+    pub(crate) jump: Jump,
+    /// Whether it jumped at any.
+    pub(crate) has_jumped: bool,
+    /// A length to put in place of the one that it chooses, if it chooses to jump.
+    pub(crate) jump_instead: Option<Jump>,
 }
 
 impl Move {

@@ -3,7 +3,7 @@
 //! The clock stands still, except that:
 //!
 //! - a wait that expires moves it just past the wait's deadline;
-//! - a reading may find that it has *jumped*, by an [`AGE`], which outlasts any timeout;
+//! - a reading may find that it has *jumped*, by an age or by a length that `jumps` has found;
 //! - the model may let a stated time pass.
 //!
 //! Any timer may fire at any step. The question is which of them a run may *rely* on. A back-off
@@ -16,10 +16,27 @@ use std::time::Duration;
 
 use bagcheck_sync::engine::Site;
 
-/// In nanoseconds, a little over a year. The clock has room for 511 of them.
-const AGE: u64 = 1 << 55;
 /// A thread whose timers fire more often than this in one call has a periodic one.
 pub(crate) const MANY_TICKS: u16 = 16;
+
+/// How far the clock jumps. Each length is about a fifth more than the last. A schedule holds its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Jump(pub(crate) u8);
+
+impl Jump {
+    pub(crate) const NONE: Self = Self(0);
+    /// A little over a year, which outlasts any timeout. The clock has room for 511 of them.
+    pub(crate) const AGE: Self = Self(4 * 55);
+
+    fn length(self) -> Duration {
+        let (doublings, quarters) = (self.0 / 4, u64::from(self.0 % 4));
+        Duration::from_nanos(if self == Self::NONE { 0 } else { ((4 + quarters) << doublings) / 4 })
+    }
+
+    pub(crate) fn halfway_to(self, longer: Self) -> Option<Self> {
+        Some(Self(self.0.midpoint(longer.0))).filter(|&middle| middle != self)
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Clock {
@@ -34,15 +51,15 @@ impl Clock {
         self.nanoseconds = self.nanoseconds.saturating_add(nanoseconds(time));
     }
 
-    pub(crate) fn leap(&mut self) {
-        self.nanoseconds = self.nanoseconds.saturating_add(AGE);
+    pub(crate) fn jump(&mut self, jump: Jump) {
+        self.pass(jump.length());
     }
 
     /// Moves past the deadline of a wait for `timeout`. A loop that sleeps its way to a distant
     /// deadline would take too many turns, so its later waits overshoot by an age.
     pub(crate) fn expire(&mut self, timeout: Duration, timers: &Timers) {
         self.pass(timeout.saturating_sub(Duration::from_nanos(timers.waited)));
-        if timers.fired > MANY_TICKS { self.leap() } else { self.pass(Duration::from_nanos(1)) }
+        if timers.fired > MANY_TICKS { self.jump(Jump::AGE) } else { self.pass(Duration::from_nanos(1)) }
     }
 }
 

@@ -242,7 +242,10 @@ impl<E: Copy> Recorder<E> {
         turn.operations += 1;
         // The steps that wind a run down do not reset `choices_noted`, and nobody keeps their turns.
         let noted = std::mem::replace(&mut self.choices_noted, chosen.made);
-        let choice = (noted < chosen.made).then(|| chosen.choices[usize::from(noted)]);
+        let choice = (noted < chosen.made).then(|| match step.op {
+            Op::Now => chosen.jump.0,
+            _ => chosen.choices[usize::from(noted)],
+        });
         turn.choices.extend(choice);
         let source = seen.filter(|_| has_met).map(|seen| seen.failed);
         let source = source.map(|fails| Source { write: met.operation, fails });

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use bagcheck_sync::engine::Site;
 
-use crate::clock::Periodic;
+use crate::clock::{Jump, Periodic};
 use crate::limits::{Reduction, Tuning};
 use crate::op::{Gap, Name};
 
@@ -35,6 +35,8 @@ pub(crate) enum Fact {
     Shared,
     /// A loop that yields never comes back to the same state, so the search needs fair yields.
     YieldsCount,
+    /// The code can tell a jump of this length from a shorter one and from a longer. See `jumps`.
+    Jump(Jump),
     /// A timer fires again and again. See `clock`.
     Periodic(Periodic),
     /// Each time it does, the state is a new one, so how often it may must be bounded.
@@ -56,6 +58,7 @@ pub(crate) struct Facts {
     /// `None` if every gap is taken to change a count.
     recounts: Option<BTreeSet<Gap>>,
     upgrades_race: bool,
+    pub(crate) jumps: Vec<Jump>,
     pub(crate) periodic: Vec<Periodic>,
     pub(crate) ticks_are_bounded: bool,
     pub(crate) has_own_threads: bool,
@@ -72,6 +75,7 @@ impl Facts {
         yields_count: false,
         recounts: None,
         upgrades_race: true,
+        jumps: Vec::new(),
         periodic: Vec::new(),
         ticks_are_bounded: false,
         has_own_threads: true,
@@ -110,6 +114,7 @@ impl Facts {
             Fact::UpgradesRace => self.upgrades_race,
             Fact::Shared => false,
             Fact::YieldsCount => self.yields_count,
+            Fact::Jump(jump) => self.jumps.contains(&jump),
             Fact::Periodic(timer) => self.periodic.contains(&timer),
             Fact::TicksCount => self.ticks_are_bounded,
             Fact::OwnThreads => self.has_own_threads,
@@ -136,6 +141,7 @@ impl Facts {
             Fact::UpgradesRace => self.upgrades_race = true,
             Fact::Shared => {}
             Fact::YieldsCount => self.yields_count = true,
+            Fact::Jump(jump) => self.jumps.push(jump),
             Fact::Periodic(timer) => self.periodic.push(timer),
             Fact::TicksCount => self.ticks_are_bounded = true,
             Fact::OwnThreads => self.has_own_threads = true,

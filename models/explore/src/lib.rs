@@ -36,7 +36,7 @@
 //! | `facts`, `sharing`, `movers`, `step` | Who can move, what each operation does, and which can be taken as one step |
 //! | `desk`, `execution` | One run of the real code |
 //! | `memo`, `histories`; `contents` | The two ways to name a state |
-//! | `stepper`, `progress`, `search`, `walks`, `attempts` | The search |
+//! | `stepper`, `progress`, `jumps`, `search`, `walks`, `attempts` | The search |
 //! | `shortest`, `replay`, `graph`, `report` | Paths for people |
 //! | `copy`, `closure`, `phased` | The ways in |
 
@@ -63,6 +63,7 @@ mod history;
 #[allow(unsafe_code)]
 mod image;
 mod json;
+mod jumps;
 mod limits;
 mod memo;
 mod model;

@@ -12,13 +12,14 @@ use crate::bridge;
 use crate::choice::Move;
 use crate::facts::Fact;
 use crate::fingerprint::Fingerprint;
+use crate::jumps::Jumps;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
 use crate::movers::Movers;
 use crate::progress::{self, Progress};
 use crate::sets::ThreadSet;
 use crate::state::State;
-use crate::step::Halting;
+use crate::step::{Halting, Threads};
 use crate::stepper::{Halted, Knowledge, Stepper};
 
 pub(crate) const DEEPEST: usize = 20_000;
@@ -145,6 +146,7 @@ struct Worker<'a, 'w, M: Monitor> {
     stepper: &'a mut Stepper<'w, M>,
     shared: &'a Shared<M>,
     progress: Progress,
+    jumps: Jumps,
     /// Frames above the current depth are kept for their buffers.
     stack: Vec<Frame<M>>,
     /// Under contents, half the fingerprint of each state on the path.
@@ -205,11 +207,12 @@ pub(crate) fn search<M: Monitor>(
 fn work<M: Monitor>(stepper: &mut Stepper<M>, shared: &Shared<M>) {
     let caches = stepper.world.task.limits.tuning.uses(Reduction::Cache);
     let subsumes = stepper.world.task.limits.tuning.uses(Reduction::Subsumption);
-    let (progress, stack, on_path, reported, contradicted_at) = Default::default();
+    let (progress, jumps, stack, on_path, reported, contradicted_at) = Default::default();
     let mut worker = Worker {
         stepper,
         shared,
         progress,
+        jumps,
         stack,
         on_path,
         caches,
@@ -267,6 +270,10 @@ impl<M: Monitor> Worker<'_, '_, M> {
                     Err(halt) if halt.is_endless() && longest < usize::MAX => continue,
                     advanced => advanced?,
                 };
+            if self.stepper.path[base + depth].has_jumped {
+                let site = (&self.stepper.known.memo).pending(&frame.state, chosen.thread).site;
+                self.jumps.check(self.stepper, site)?;
+            }
             let fingerprint = self.stepper.fingerprint(&child.state);
             let is_covered = self.subsumes
                 && self

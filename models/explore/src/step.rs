@@ -103,7 +103,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Takes one step of a thread that is not blocked. Returns whether it went round a spin loop.
     #[inline]
     pub(crate) fn step(&mut self) -> Halting<bool, M> {
-        (self.chosen.made, self.chosen.is_by_luck) = (0, false);
+        (self.chosen.made, self.chosen.is_by_luck, self.chosen.has_jumped) = (0, false, false);
         let (mut is_ending, mut has_yielded, mut folded, mut locked) = (false, false, false, None);
         let mut step = self.pending();
         let mut commutes = self.commutes(&step.op);

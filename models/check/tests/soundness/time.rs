@@ -54,6 +54,20 @@ fn the_clock_jumps_as_often_as_the_bound_allows() {
 }
 
 #[test]
+fn the_clock_can_stop_between_two_thresholds() {
+    let model = alone(|flag| {
+        match Instant::now().elapsed().as_secs() / 60 {
+            0..10 => return 0,
+            10..15 => flag.store(true, SeqCst),
+            15..600 => return 2 + u64::from(flag.swap(true, SeqCst)),
+            _ => return 3 + u64::from(flag.load(SeqCst)),
+        }
+        1
+    });
+    assert_returns(&model, 0, &[0, 1, 2, 3]);
+}
+
+#[test]
 fn every_timer_fires_whatever_its_length_and_its_thread() {
     for timeout in [Duration::from_millis(1), MINUTE, Duration::from_hours(1000)] {
         assert_returns(&alone(move |_| wait_out(timeout).into()), 0, &[1]);

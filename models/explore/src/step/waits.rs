@@ -5,6 +5,7 @@ use std::time::Duration;
 use bagcheck_sync::engine::{Bell, Site, ThreadNo, Timer, Wait, Waking};
 
 use super::{Halting, Performer, Threads};
+use crate::clock::Jump;
 use crate::facts::Fact;
 use crate::monitor::{Monitor, Scheduling};
 use crate::movers::Leftovers;
@@ -105,6 +106,18 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         Ok(())
     }
 
+    fn choose_jump(&mut self) -> Jump {
+        if self.world.is_plain {
+            return Jump(self.choose(Jump::AGE.0 + 1));
+        }
+        let learnt = &self.world.facts.jumps;
+        match usize::from(self.choose(learnt.len() as u8 + 2)) {
+            0 => Jump::NONE,
+            1 => self.chosen.jump_instead.unwrap_or(Jump::AGE),
+            nth => self.chosen.jump_instead.unwrap_or(learnt[nth - 2]),
+        }
+    }
+
     pub(super) fn read_clock(&mut self) -> Halting<Seen, M> {
         // The teardown, too, must see the time that passed in the race.
         if matches!(self.state.core.phase, Phase::Race | Phase::Teardown) {
@@ -112,13 +125,14 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         }
         if self.chosen.is_hurried {
             self.require(Fact::ClockMoves)?;
-            self.state.core.clock.leap();
+            self.state.core.clock.jump(Jump::AGE);
         } else if self.is_racing() && self.state.core.clock.jumps < self.world.bounds.clock_steps {
             self.require(Fact::ClockMoves)?;
-            if self.choose(2) == 1 {
-                self.chosen.is_by_luck = true;
+            self.chosen.jump = self.choose_jump();
+            if self.chosen.jump != Jump::NONE {
+                (self.chosen.is_by_luck, self.chosen.has_jumped) = (true, true);
                 self.state.core.clock.jumps += 1;
-                self.state.core.clock.leap();
+                self.state.core.clock.jump(self.chosen.jump);
             }
         }
         Ok(self.state.core.clock.nanoseconds.into())
