@@ -29,8 +29,8 @@ pub(crate) enum Fact {
     ClockMoves,
     /// The code in this gap changes the count of one of std's `Arc`s.
     Recounts(Gap),
-    /// One of them loses its last owner while another thread may upgrade a `Weak` to it.
-    UpgradesRace,
+    /// In a closure, such a count changes while another thread may be reading it.
+    CountsRace,
     /// Something is shared that `sharing` took for private. It has the details.
     Shared,
     /// A loop that yields never comes back to the same state, so the search needs fair yields.
@@ -57,7 +57,7 @@ pub(crate) struct Facts {
     pub(crate) yields_count: bool,
     /// `None` if every gap is taken to change a count.
     recounts: Option<BTreeSet<Gap>>,
-    upgrades_race: bool,
+    counts_race: bool,
     pub(crate) jumps: Vec<Jump>,
     pub(crate) periodic: Vec<Periodic>,
     pub(crate) ticks_are_bounded: bool,
@@ -74,7 +74,7 @@ impl Facts {
         clock_moves: true,
         yields_count: false,
         recounts: None,
-        upgrades_race: true,
+        counts_race: true,
         jumps: Vec::new(),
         periodic: Vec::new(),
         ticks_are_bounded: false,
@@ -88,7 +88,7 @@ impl Facts {
             used_plainly: Some(Vec::new()),
             ..Self::ALL
         };
-        let untried = Self { recounts: Some(BTreeSet::new()), upgrades_race: false, ..untried };
+        let untried = Self { recounts: Some(BTreeSet::new()), counts_race: false, ..untried };
         if !tuning.uses(Reduction::Constants) {
             return untried;
         }
@@ -111,7 +111,7 @@ impl Facts {
             Fact::ClockIsRead => self.clock_is_read,
             Fact::ClockMoves => self.clock_moves,
             Fact::Recounts(gap) => self.recounts.as_ref().is_none_or(|set| set.contains(&gap)),
-            Fact::UpgradesRace => self.upgrades_race,
+            Fact::CountsRace => self.counts_race,
             Fact::Shared => false,
             Fact::YieldsCount => self.yields_count,
             Fact::Jump(jump) => self.jumps.contains(&jump),
@@ -138,7 +138,7 @@ impl Facts {
             Fact::ClockIsRead => (self.clock_is_read, self.ticks_are_bounded) = (true, true),
             Fact::ClockMoves => self.clock_moves = true,
             Fact::Recounts(gap) => self.recounts.iter_mut().for_each(|set| set.extend([gap])),
-            Fact::UpgradesRace => self.upgrades_race = true,
+            Fact::CountsRace => self.counts_race = true,
             Fact::Shared => {}
             Fact::YieldsCount => self.yields_count = true,
             Fact::Jump(jump) => self.jumps.push(jump),

@@ -8,6 +8,10 @@
 //! be caught still holding its reference. To allow that, a thread *lingers* after each operation. That
 //! commutes with everything, until a recount is seen to follow it. From then on, lingering at that
 //! place stands for the change, and commutes with nothing.
+//!
+//! Reading a count leaves no trace, nor does an upgrade that fails. So once a closure's threads share
+//! an `Arc`, every gap after a shared operation is taken to hold such a read. That multiplies its
+//! states by two or three. It would multiply a pool's by up to seven, and is not done there.
 
 use bagcheck_sync::engine::{Kind, Value};
 
@@ -26,9 +30,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let Op::Linger(gap) = *before else { return Ok(false) };
         let (mut folded, mut released) = (false, Vec::new());
         while let step @ Step { op: Op::Recount { object, by, had_weak }, .. } = self.pending() {
-            // Nobody can tell when a clone is made, but an upgrade may fail.
+            // It matters when an upgrade is made. A clone matters once it is dropped.
             if by < 0 || had_weak {
                 self.require_of_rivals(Fact::Recounts(gap))?;
+                if self.world.is_closure {
+                    self.require_of_rivals(Fact::CountsRace)?;
+                }
             }
             let seen = self.perform(&step)?;
             // Their real order is not known. An `Arc` that is inside another goes after that one.
@@ -47,7 +54,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     pub(super) fn linger_commutes(&self, gap: Gap) -> Commutes {
         let facts = &self.world.facts;
         let matters = facts.holds(Fact::Recounts(gap))
-            || (gap.follows_sharing && facts.holds(Fact::UpgradesRace));
+            || (gap.follows_sharing && facts.holds(Fact::CountsRace));
         if matters && self.races_any_of(self.state.core.active) {
             Commutes::Never
         } else {
@@ -66,7 +73,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     /// Returns whether the count is now zero. One that has never been heard of stands at one.
-    pub(super) fn recount(&mut self, object: Name, by: i32, had_weak: bool) -> Halting<bool, M> {
+    pub(super) fn recount(&mut self, object: Name, by: i32) -> Halting<bool, M> {
         if self.state.find(object).is_none() && !self.world.constants.contains_key(&object) {
             self.create(object, Kind::Owners, 1.into(), Making::Unchecked);
         }
@@ -77,10 +84,6 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             self.publish();
         }
         if count == 0 {
-            // An upgrade that fails, or that is dropped at once, leaves no trace in the count.
-            if had_weak && self.world.is_closure {
-                self.require_of_rivals(Fact::UpgradesRace)?;
-            }
             if self.state.core.is_weak {
                 self.state.weak.acquire(me, object);
             }

@@ -36,8 +36,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         match *op {
             Op::Start | Op::Exit | Op::Pause | Op::Panic => {}
             Op::Linger(_) | Op::Own(_) => {}
-            Op::Recount { object, by, had_weak } => {
-                return Ok(u64::from(self.recount(object, by, had_weak)?).into());
+            Op::Recount { object, by, .. } => {
+                return Ok(u64::from(self.recount(object, by)?).into());
             }
             Op::Spin if self.world.facts.yields_count => self.give_way(),
             Op::Spin => {}

@@ -219,6 +219,25 @@ fn a_thread_that_has_answered_may_still_hold_its_arc() {
 }
 
 #[test]
+fn a_count_may_be_read_late() {
+    let counts = outcomes(|| {
+        let (ours, may_leave) = (Arc::new(()), AtomicBool::new(false));
+        let theirs = Arc::clone(&ours);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !may_leave.load(Acquire) {
+                    thread::yield_now();
+                }
+                drop(theirs);
+            });
+            may_leave.store(true, Release);
+            Arc::strong_count(&ours)
+        })
+    });
+    assert_eq!(counts, [1, 2]);
+}
+
+#[test]
 fn an_upgrade_races_with_the_last_drop() {
     let upgraded = outcomes(|| {
         let owner = Arc::new(0);
