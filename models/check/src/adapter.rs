@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use bagcheck_explore::Bounds;
+use itertools::Itertools;
 
 use crate::contract::{Promises, Rules, Witnesses};
 use crate::harness::{self, Workload};
-use crate::model::Model;
-use crate::scenario::{ParseError, Plan, Scenario, Word};
+use crate::model::{Main, Model, Split};
+use crate::scenario::{Cover, Family, Menu, ParseError, Plan, Scenario, Word};
 use crate::stage::Stage;
 use crate::subject::{Subject, Supply};
 
@@ -22,6 +23,8 @@ pub struct Adapter {
     pub promises: Promises,
     /// See [`Subject::SUPPLY`].
     pub supply: Supply,
+    /// See [`Subject::MOST_FAULTS`].
+    pub most_faults: u8,
     /// See [`Subject::WITNESSES`].
     pub witnesses: Witnesses,
     /// See [`Subject::BOUNDS`].
@@ -41,6 +44,7 @@ impl Adapter {
             words: S::WORDS,
             promises: S::PROMISES,
             supply: S::SUPPLY,
+            most_faults: S::MOST_FAULTS,
             witnesses: S::WITNESSES,
             bounds: S::BOUNDS,
             hinted: S::HINTED,
@@ -60,22 +64,72 @@ impl Adapter {
         let mut words = self.words.to_vec();
         words.extend(Some(Word::Elsewhere).filter(|&word| self.has(word)));
         let scenario = Scenario::parse(text, entries, &words)?;
-        (self.objection)(&scenario).map_or(Ok(scenario), |why| Err(ParseError::of_whole(text, why)))
+        self.objection(&scenario).map_or(Ok(scenario), |why| Err(ParseError::of_whole(text, why)))
     }
 
-    /// The model in which this subject goes through `plan`. If `outcomes` is set, each execution
-    /// reports its answers, which makes the search larger.
+    /// Why it will not run a scenario that it has the words for, if it will not.
+    pub(crate) fn objection(&self, scenario: &Scenario) -> Option<&'static str> {
+        (self.objection)(scenario).or_else(|| {
+            // The second bag has an entry for each thread, and so is of another size.
+            scenario.scripts.iter().find(|script| script.contains(&Word::Elsewhere))?;
+            let entries = scenario.scripts.len() as u8;
+            (self.objection)(&Scenario { entries, ..scenario.clone() })
+        })
+    }
+
+    /// The scenario with its threads in an order that the subject does not object to. They are
+    /// interchangeable, so any order stands for the others.
+    pub(crate) fn accepted(&self, scenario: &Scenario) -> Option<Scenario> {
+        let orders = scenario.scripts.iter().cloned().permutations(scenario.scripts.len());
+        let mut orders = orders.map(|scripts| Scenario { scripts, ..*scenario });
+        orders.find(|order| self.objection(order).is_none())
+    }
+
+    fn accepts(&self, scenario: &Scenario) -> bool {
+        self.objection(scenario).is_none() || self.accepted(scenario).is_some()
+    }
+
+    /// The members of a family that it does not object to, smallest first.
+    pub fn members(&self, family: &Family) -> impl Iterator<Item = Scenario> {
+        family.members().filter_map(|member| self.accepted(&member))
+    }
+
+    /// The same subject with another bound on its driver's faults.
+    pub const fn with_faults(self, most_faults: u8) -> Self {
+        Self { most_faults, ..self }
+    }
+
+    /// How many times its driver may fail in a run.
+    pub(crate) fn faults(&self) -> u8 {
+        if self.supply.faults().is_empty() { 0 } else { self.most_faults }
+    }
+
+    /// The model in which this subject goes through `plan`, less any members of a family that it
+    /// objects to. If `outcomes` is set, each execution reports its answers, which makes the search
+    /// larger.
     pub fn model(&self, plan: &Plan, outcomes: bool) -> Model {
-        let capacity = (self.supply != Supply::Given).then(|| plan.entries());
-        let faults = u8::from(!self.supply.faults().is_empty());
-        let rules = Rules { promises: self.promises, capacity, faults, real_time: false };
-        let (workload, main) = (Workload::new(plan, outcomes), self.main);
+        let words = plan.words();
+        let rules = Rules {
+            promises: self.promises,
+            capacity: (self.supply != Supply::Given).then(|| plan.entries()),
+            faults: self.faults(),
+            evicts: words.contains(&Word::Evict),
+            real_time: false,
+        };
+        let main = |menus: Vec<Menu>| -> Arc<Main> {
+            let (workload, main) = (Workload::new(plan, menus, outcomes), self.main);
+            Arc::new(move |stage| main(&workload, stage))
+        };
+        let Cover { blocks, left_out } = plan.cover(|scenario| self.accepts(scenario));
         Model {
             rules,
             bounds: self.bounds,
             hinted: self.hinted,
+            has_futures: words.contains(&Word::BorrowAsync) || words.contains(&Word::BorrowCancel),
             threads: plan.threads(),
-            main: Arc::new(move |stage| main(&workload, stage)),
+            main: main(blocks.first().cloned().unwrap_or_default()),
+            split: (left_out > 0)
+                .then(|| Split { mains: blocks.into_iter().map(main).collect(), left_out }),
         }
     }
 

@@ -71,7 +71,8 @@ impl fmt::Debug for Entry {
     }
 }
 
-/// A way in which a [`Driver`] may fail. It fails at most once in a run, at any of its calls.
+/// A way in which a [`Driver`] may fail. It may do so at any of its calls during the race, up to
+/// [`MOST_FAULTS`](crate::Subject::MOST_FAULTS) times in all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// The call returns an error.
@@ -150,7 +151,7 @@ impl Driver {
     pub fn check(&self, entry: &Entry) -> Result<(), DriverError> {
         entry.touch();
         let Some(fault) = self.fault(false) else { return Ok(()) };
-        self.stage.report(Event::Condemn(entry.number));
+        self.stage.report(Event::Spoil(entry.number));
         Err(strike(fault))
     }
 
@@ -190,7 +191,8 @@ impl Probe {
         self.0.fail(property.broken(message))
     }
 
-    /// Says that no borrow that begins from now on may get `entry`.
+    /// Says that no borrow that begins from now on may get `entry`. Under weak memory that binds
+    /// this thread's borrows, and those that follow the race.
     pub fn condemn(&self, entry: &Entry) {
         self.0.report(Event::Condemn(entry.number));
     }
@@ -201,7 +203,8 @@ impl Probe {
     }
 
     /// Says that the pool must now be able to open `least` connections, and no more than `most`.
-    /// While a resize is under way, give its old and its new limit.
+    /// While a resize is under way, give its old and its new limit. Under weak memory, other
+    /// threads may go by a higher limit from earlier in the race.
     pub fn limit(&self, least: u8, most: u8) {
         self.0.report(Event::Limit { least, most });
     }

@@ -16,7 +16,7 @@ pub use bagcheck_explore::{
 
 use crate::contract::{Event, Monitor, Property, Reply, Rules, Violation};
 use crate::model::Model;
-use crate::stage::{Chooser, Judge, RaceEnd, Stage, Threads};
+use crate::stage::{Chooser, Judge, MOST_MOVES, RaceEnd, Stage, Threads};
 use crate::verdict::Report;
 
 /// One operation of one thread.
@@ -56,6 +56,12 @@ pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Repo
         ending, obstacle, states, executions, evidence: witnesses, outcomes, sites, ..
     } = search(model, memory, limits)?;
     let mut scope = format!("every behaviour under {memory} memory, with {}", model.bounds);
+    scope.extend(match model.rules.faults {
+        0 => None,
+        1 => Some("; up to 1 driver fault".into()),
+        most => Some(format!("; up to {most} driver faults")),
+    });
+    scope.extend(model.has_futures.then(|| format!("; up to {MOST_MOVES} new wakers a future")));
     scope.extend(obstacle.map(|why| format!("; named by histories, because {why}")));
     let pass = Report::new(Verdict::Exhausted, scope);
     let mut report = Report { states, executions, witnesses, outcomes, sites, ..pass };
@@ -156,6 +162,14 @@ impl Chooser for Search {
 
     fn pick(&self, options: u8) -> u8 {
         self.0.pick(options)
+    }
+
+    fn moves_future(&self) -> bool {
+        let moves = self.choose(2) == 1;
+        if moves {
+            self.report(Event::NewWaker);
+        }
+        moves
     }
 
     fn forget(&self, digest: &dyn Fn() -> Option<Value>) {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use crate::contract::{Event, Rules};
 use crate::stage::Stage;
 
-type Main = dyn Fn(&Arc<dyn Stage>) + Send + Sync;
+pub(crate) type Main = dyn Fn(&Arc<dyn Stage>) + Send + Sync;
 
 /// A program for an engine to run many times.
 #[derive(Clone)]
@@ -21,10 +21,20 @@ pub struct Model {
     pub(crate) rules: Rules,
     pub(crate) bounds: Bounds,
     pub(crate) hinted: bool,
+    pub(crate) has_futures: bool,
     /// How many threads race.
     pub(crate) threads: usize,
     /// The main thread: it sets up, starts the race, waits for rest, and winds everything down.
     pub(crate) main: Arc<Main>,
+    /// For a family that its subject objects to in part, what runs in place of `main`.
+    pub(crate) split: Option<Split>,
+}
+
+/// What is left of a family without the scenarios that its subject objects to.
+#[derive(Clone)]
+pub(crate) struct Split {
+    pub(crate) mains: Vec<Arc<Main>>,
+    pub(crate) left_out: u64,
 }
 
 impl Model {
@@ -79,7 +89,14 @@ impl Model {
             stage.rest();
         };
         let (rules, bounds) = Default::default();
-        Self { rules, bounds, hinted: false, threads, main: Arc::new(main) }
+        let main = Arc::new(main);
+        Self { rules, bounds, hinted: false, has_futures: false, threads, main, split: None }
+    }
+
+    /// The models that together cover this one, each in one search.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Self> {
+        let mains = self.split.as_ref().map_or(std::slice::from_ref(&self.main), |it| &it.mains);
+        mains.iter().map(|main| Self { main: Arc::clone(main), split: None, ..*self })
     }
 
     /// The same model, with other [bounds](crate::Subject::BOUNDS).

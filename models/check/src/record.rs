@@ -29,6 +29,9 @@ pub struct JobRecord {
     pub scenarios: u64,
     /// loom's preemption bound, or how many schedules were sampled. None means no limit.
     pub depth: Option<u32>,
+    /// How many times the driver could fail in a run. A record need not say.
+    #[serde(default)]
+    pub faults: u8,
     /// How much it showed. A job that ended in an error showed nothing, so it is `incomplete`.
     pub verdict: Verdict,
     /// The bound, the sample, the broken promise, or why it stopped.
@@ -89,8 +92,9 @@ impl From<&Finished> for JobRecord {
             name: job.to_string(),
             scenario: job.plan.to_string(),
             entries: job.plan.entries(),
-            scenarios: job.plan.scenarios(),
+            scenarios: job.plan.scenarios() - report.left_out,
             depth,
+            faults: job.subject.faults(),
             verdict: report.verdict,
             property: report.property(),
             detail: report.violation.map_or(report.scope, |violation| violation.message),
@@ -160,6 +164,13 @@ impl JobRecord {
             Some(format!(
                 "it was `{}` on {} entries, and is now `{}` on {}",
                 old.scenario, old.entries, self.scenario, self.entries
+            ))
+        } else if self.scenarios < old.scenarios {
+            Some(format!("it had {} scenarios, and now has {}", old.scenarios, self.scenarios))
+        } else if self.faults < old.faults {
+            Some(format!(
+                "its bound on driver faults was {}, and is now {}",
+                old.faults, self.faults
             ))
         } else if depth(self) < depth(old) {
             Some(format!("it covered {}, and now covers {}", old.detail, self.detail))

@@ -1,5 +1,6 @@
 //! What the threads of a run do: `2x borrow requite | borrow_timeout | reserve remove add`.
 
+mod cover;
 mod family;
 mod menu;
 mod parse;
@@ -7,6 +8,7 @@ mod plan;
 mod scripts;
 mod word;
 
+pub(crate) use cover::Cover;
 pub use family::Family;
 pub(crate) use menu::Menu;
 pub use parse::ParseError;

@@ -9,6 +9,10 @@ use bagcheck_sync::thread::Thread;
 
 use crate::contract::{Event, Reply, Violation};
 
+/// How many times one future may be polled with another waker than the last. A future that wakes
+/// itself in a loop would otherwise never be in the same state twice.
+pub(crate) const MOST_MOVES: u8 = 2;
+
 /// An engine, as the harness sees it.
 pub(crate) trait Stage: Judge + Chooser + Threads {}
 
@@ -77,6 +81,11 @@ pub(crate) trait Chooser {
     /// Picks the thread's next word.
     fn pick(&self, options: u8) -> u8 {
         self.choose(options)
+    }
+
+    /// Whether a future's next poll comes with another waker than its last.
+    fn moves_future(&self) -> bool {
+        false
     }
 
     /// The timeout for the calling thread's next wait.

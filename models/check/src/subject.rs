@@ -62,6 +62,9 @@ pub trait Subject: Sized + Send + Sync + 'static {
     const PROMISES: Promises = Promises::BASIC;
     /// Where its entries come from.
     const SUPPLY: Supply = Supply::Given;
+    /// How many times its driver may fail in one run, if [`SUPPLY`](Self::SUPPLY) lets it. Some
+    /// bound is needed, since a pool that retries would otherwise never be done. The verdict names it.
+    const MOST_FAULTS: u8 = 2;
     /// The witnesses that it can show. A standard scenario requires only these of it.
     const WITNESSES: Witnesses = Witnesses::COMMON;
     /// How many spurious events and clock steps `explore` tries, and how much of the pool's life.
@@ -148,7 +151,8 @@ pub trait Subject: Sized + Send + Sync + 'static {
     }
 
     /// Why this scenario makes no sense for the pool, though it has the words, if it does not.
-    /// The scenario is then refused as a mistake, where it might have been blamed on the pool.
+    /// A scenario that somebody wrote is then refused as a mistake, where it might have been blamed
+    /// on the pool. A standard or a generated one is left out, and the report says so.
     fn objection(scenario: &Scenario) -> Option<&'static str> {
         None
     }

@@ -1,6 +1,9 @@
 //! Decides which scenarios a subject goes through on which engines.
 
+mod deferral;
+mod generated;
 mod handpicked;
+mod omissions;
 mod pairs;
 mod standard;
 
@@ -12,7 +15,7 @@ use itertools::Itertools;
 pub use standard::{Case, STANDARD};
 
 use crate::adapter::Adapter;
-use crate::contract::{Progress, Witness, Witnesses};
+use crate::contract::{Witness, Witnesses};
 use crate::engines::EngineKind::{self, Explore, Loom, Native, Shuttle};
 use crate::engines::{Engine, Scheduler};
 use crate::job::Job;
@@ -20,10 +23,19 @@ use crate::profile::Profile;
 use crate::report::Saved;
 use crate::scenario::{Plan, Scenario, Word};
 use crate::subject::Supply;
+use deferral::Deferral;
 use standard::OnLoom;
 
 /// A profile, the memory model and threads, and the entries.
 type PickedFamily = (Profile, (Memory, usize), u8);
+
+/// The most threads that the default profile exhausts in each kind of scenario.
+#[derive(Clone, Copy, Debug)]
+struct Reach {
+    generated: usize,
+    standard_sc: usize,
+    standard_weak: usize,
+}
 
 /// A subject, and the scenarios that it must pass.
 #[derive(Clone, Debug)]
@@ -37,10 +49,12 @@ pub struct Suite {
     /// The name and the subject of each saved counterexample that is some other suite's.
     pub(crate) passed_over: Vec<(String, String)>,
     engines: Vec<EngineKind>,
-    /// The most threads in a generated scenario, and in a standard one, in the default profile.
-    threads: (usize, usize),
-    /// Whether pairs of threads with two rounds each are generated too.
+    threads: Reach,
+    /// Whether pairs of threads with two rounds each are generated beside hand-picked families.
     two_rounds: bool,
+    /// The words that generated scenarios may use, if that is not all of the subject's.
+    vocabulary: Option<Vec<Word>>,
+    deferred: Vec<Deferral>,
     /// The generated scenarios, if they are picked by hand.
     families: Option<Vec<PickedFamily>>,
 }
@@ -48,9 +62,13 @@ pub struct Suite {
 impl Suite {
     /// The standard and generated scenarios that `subject` has the words for.
     ///
-    /// Generated ones have two threads by default and three in the deep profile. See
+    /// Generated ones use all its words, its own included, under both memory models. They have up to
+    /// three threads of one round each, or two threads of two rounds. Standard ones are exhausted up
+    /// to three threads, and under `sc` up to four for a subject that is given its entries. See
     /// [`threads`](Self::threads).
     pub fn new(subject: Adapter) -> Self {
+        // Each connect is more steps, and often one more thread.
+        let standard_sc = if subject.supply == Supply::Given { 4 } else { 3 };
         Self {
             subject,
             native: subject,
@@ -58,8 +76,10 @@ impl Suite {
             regressions: Vec::new(),
             passed_over: Vec::new(),
             engines: vec![Explore, Loom, Shuttle, Native],
-            threads: (2, 3),
+            threads: Reach { generated: 3, standard_sc, standard_weak: 3 },
             two_rounds: false,
+            vocabulary: None,
+            deferred: Vec::new(),
             families: None,
         }
     }
@@ -116,15 +136,22 @@ impl Suite {
     }
 
     /// How many threads the default profile exhausts in generated and in standard scenarios. The
-    /// deep profile goes one further. A subject with few states can afford `(3, 4)`.
+    /// deep profile goes one further. One with many states may need `(2, 3)`.
+    /// Under weak memory, generated scenarios never have more than three.
     pub fn threads(self, generated: usize, standard: usize) -> Self {
-        Self { threads: (generated, standard), ..self }
+        let threads = Reach { generated, standard_sc: standard, standard_weak: standard };
+        Self { threads, ..self }
     }
 
-    /// Also exhausts every scenario in which two threads run up to two rounds each. Without this,
-    /// no generated scenario reaches a path that needs an earlier call, such as a per-thread cache.
+    /// Exhausts every scenario in which two threads run up to two rounds each, under both memory
+    /// models. A suite does so anyway, unless its [families](Self::family) are picked by hand.
     pub fn two_rounds(self) -> Self {
         Self { two_rounds: true, ..self }
+    }
+
+    /// Generates scenarios from these of the subject's words alone. The report lists the rest.
+    pub fn generate_from(self, words: &[Word]) -> Self {
+        Self { vocabulary: Some(words.to_vec()), ..self }
     }
 
     /// Runs only on these engines.
@@ -143,9 +170,36 @@ impl Suite {
     }
 
     fn scenario_of(&self, case: &Case) -> Option<Scenario> {
-        let scenario = self.subject.scenario(case.text, case.entries).ok()?;
+        let scenario = match case.own {
+            true => self.subject.scenario(case.text, case.entries).ok()?,
+            false => self.subject.accepted(&self.worded(case)?)?,
+        };
         let removes = scenario.words().any(|word| word == Word::Remove);
         (self.can_release_sleepers() || (case.entries > 0 && !removes)).then_some(scenario)
+    }
+
+    /// A standard scenario in the subject's words, if it can be put in them.
+    fn worded(&self, case: &Case) -> Option<Scenario> {
+        let mut scenario = case.standard_scenario();
+        if let Some(substitute) = self.substitute(case) {
+            let borrows = scenario.scripts.iter_mut().flatten().filter(|w| **w == Word::Borrow);
+            borrows.for_each(|word| *word = substitute);
+        }
+        let has_words = scenario.words().all(|word| self.subject.has(word));
+        has_words.then_some(scenario)
+    }
+
+    /// What a standard scenario says for `borrow`, if the subject has none. The same races are there
+    /// in whichever way it waits. Only `explore` runs such a scenario.
+    fn substitute(&self, case: &Case) -> Option<Word> {
+        if case.own || self.subject.has(Word::Borrow) || !self.engines.contains(&Explore) {
+            return None;
+        }
+        let scenario = case.standard_scenario();
+        let is_in_reach = scenario.scripts.len() <= self.threads.standard_sc + 1;
+        let borrows = scenario.words().contains(&Word::Borrow);
+        let mut substitutes = case.substitutes().iter().copied();
+        substitutes.find(|&word| is_in_reach && borrows && self.subject.has(word))
     }
 
     /// Whether a run can be wound down even if no entry is left.
@@ -155,45 +209,28 @@ impl Suite {
             || self.subject.supply != Supply::Given
     }
 
-    /// What is not checked for this subject, and why.
-    pub fn skipped(&self) -> Vec<String> {
-        let Adapter { promises, supply, .. } = self.subject;
-        let lacking = |case: &Case| {
-            let words = Scenario::parse(case.text, 0, &Word::stock().collect_vec()).ok();
-            let missing =
-                words.iter().flat_map(Scenario::words).filter(|&word| !self.subject.has(word));
-            missing.max().map_or("`add` or `close`".into(), |word| format!("`{word}`"))
-        };
-        let skipped = self.cases.iter().filter(|case| self.scenario_of(case).is_none());
-        let by_need = skipped.into_group_map_by(|case| lacking(case));
-        let scenarios = by_need.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(word, cases)| {
-            format!("it has no {word}: {}", cases.iter().map(|case| case.name).join(", "))
-        });
-        let off = |engines: &[EngineKind]| !engines.iter().any(|kind| self.engines.contains(kind));
-        let never_blocks = promises.taking.max(promises.giving) > Progress::Blocking;
-        let properties = [
-            (off(&[Explore, Loom]), "data-race: only explore and loom see one"),
-            (!promises.linearizable || supply != Supply::Given, "not-linearizable: not promised"),
-            (off(&[Explore, Shuttle, Native]), "not-linearizable: loom does not check it"),
-            (promises.lost_races.is_none(), "starvation: no bound on lost races is promised"),
-            (off(&[Explore, Shuttle]), "starvation: only explore and shuttle check it"),
-            (!never_blocks, "no-progress: no call is promised not to block"),
-            (off(&[Explore]), "no-progress: only explore checks it"),
-            (supply == Supply::Given, "over-capacity: the subject does not make its own entries"),
-        ];
-        let reasons = properties.into_iter().filter_map(|(is_so, why)| is_so.then_some(why));
-        // One reason for each property is enough.
-        scenarios.chain(reasons.unique_by(|why| why.split(':').next()).map(String::from)).collect()
-    }
-
     /// The jobs of a profile.
     pub fn jobs(&self, profile: Profile) -> Vec<Job> {
+        let mut jobs = self.planned(profile);
+        match profile {
+            Profile::Default => jobs = jobs.into_iter().filter_map(|job| self.kept(job)).collect(),
+            Profile::Deep => jobs.extend(self.deferred_jobs()),
+            Profile::Loom | Profile::Shuttle => {}
+        }
+        jobs
+    }
+
+    /// The jobs of a profile, with none deferred.
+    fn planned(&self, profile: Profile) -> Vec<Job> {
         let named = self.cases().flat_map(|(case, scenario)| {
-            let witnesses =
-                if case.own { case.witnesses } else { self.standard_witnesses(case.witnesses) };
-            let engines = self.engines_for(case, scenario.scripts.len(), profile);
+            let substitute = self.substitute(case);
+            let witnesses = match case.own {
+                true => case.witnesses,
+                false => self.standard_witnesses(case.witnesses_with(substitute)),
+            };
+            let engines = self.engines_for(case, scenario.scripts.len(), profile).into_iter();
             engines
-                .into_iter()
+                .filter(move |engine| substitute.is_none() || engine.kind() == Explore)
                 .map(move |engine| self.job(case.name, scenario.clone(), engine, witnesses))
         });
         let pair_engine = match profile {
@@ -202,11 +239,11 @@ impl Suite {
             Profile::Default | Profile::Deep => None,
         };
         let pair_engine = pair_engine.filter(|_| self.families.is_none());
-        let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&self.words())).map(
-            |(engine, (name, scenario, witnesses))| {
-                self.job(&name, scenario, engine, self.standard_witnesses(witnesses))
-            },
-        );
+        let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&self.words()));
+        let pairs = pairs.filter_map(|(engine, (name, scenario, witnesses))| {
+            let scenario = self.subject.accepted(&scenario)?;
+            Some(self.job(&name, scenario, engine, self.standard_witnesses(witnesses)))
+        });
         let regressions = self.regressions.iter().filter(|_| profile == Profile::Default).map(
             |(name, scenario, memory)| {
                 self.job(name, scenario.clone(), Engine::Explore(*memory), Witnesses::NONE)
@@ -241,19 +278,19 @@ impl Suite {
         let (sc, weak) = (Engine::Explore(Memory::Sc), Engine::Explore(Memory::Weak));
         let shuttle = |runs| Engine::Shuttle(Scheduler::RandomAndPct { runs });
         let loom = |bound| Engine::Loom { bound };
-        let most = if case.own { usize::MAX } else { self.threads.1 };
-        let exhausts = threads <= most;
+        let Reach { standard_sc, standard_weak, .. } = self.threads;
+        let exhausts = |most| case.own || threads <= most;
         let wanted = match profile {
             Profile::Default => vec![
-                (sc, exhausts),
-                (weak, exhausts),
+                (sc, exhausts(standard_sc)),
+                (weak, exhausts(standard_weak)),
                 (loom(None), threads <= 2 && case.is_short()),
                 (shuttle(2_000), true),
                 (Engine::Native { runs: 40 }, true),
             ],
             Profile::Deep => {
-                let is_next = !exhausts && threads == most + 1;
-                vec![(sc, is_next), (weak, is_next)]
+                let is_next = |most| !exhausts(most) && exhausts(most + 1);
+                vec![(sc, is_next(standard_sc)), (weak, is_next(standard_weak))]
             }
             Profile::Loom => match case.loom {
                 OnLoom::Usual => vec![
@@ -267,37 +304,5 @@ impl Suite {
             Profile::Shuttle => vec![(shuttle(10_000), true)],
         };
         wanted.into_iter().filter(|wanted| wanted.1).map(|wanted| wanted.0).collect()
-    }
-
-    /// The stock words that generated scenarios use.
-    fn words(&self) -> Vec<Word> {
-        let usable = |word: &Word| {
-            self.subject.has(*word) && (*word != Word::Remove || self.can_release_sleepers())
-        };
-        Word::stock().filter(usable).collect()
-    }
-
-    fn generated(&self, profile: Profile) -> Vec<Job> {
-        if let Some(families) = &self.families {
-            let wanted = families.iter().filter(|family| family.0 == profile);
-            return wanted.map(|&(_, size, entries)| self.family_job(size, entries)).collect();
-        }
-        let threads = self.threads.0;
-        let sizes: &[_] = match profile {
-            Profile::Default => &[(Memory::Sc, threads), (Memory::Weak, 2)],
-            Profile::Deep => &[(Memory::Sc, threads + 1), (Memory::Weak, 3)],
-            Profile::Loom | Profile::Shuttle => &[],
-        };
-        let starts_empty = self.subject.has(Word::Add) && self.subject.supply == Supply::Given;
-        let entries = u8::from(!starts_empty)..=2;
-        let once = sizes.iter().cartesian_product(entries.clone());
-        let once = once.map(|(&size, entries)| self.family_job(size, entries));
-        let memory = match profile {
-            Profile::Default => Some(Memory::Sc),
-            Profile::Deep => Some(Memory::Weak),
-            Profile::Loom | Profile::Shuttle => None,
-        };
-        let twice = memory.filter(|_| self.two_rounds).into_iter().cartesian_product(entries);
-        once.chain(twice.map(|(memory, entries)| self.two_rounds_job(memory, entries))).collect()
     }
 }

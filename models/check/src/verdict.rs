@@ -21,6 +21,8 @@ pub struct Report {
     pub executions: u64,
     /// How many distinct states were visited. Only `explore` has any.
     pub states: u64,
+    /// How many of a family's scenarios were left out, because the subject objects to them.
+    pub left_out: u64,
     /// How long it took.
     pub seconds: f64,
     /// What was seen to happen.
@@ -40,6 +42,7 @@ impl Report {
             schedule: None,
             executions: 0,
             states: 0,
+            left_out: 0,
             seconds: 0.0,
             witnesses: Witnesses::NONE,
             outcomes: BTreeSet::new(),
@@ -50,6 +53,16 @@ impl Report {
     /// The property that was broken, if any.
     pub fn property(&self) -> Option<Property> {
         self.violation.as_ref().map(|violation| violation.property)
+    }
+
+    /// Adds what an earlier search of the same job counted and saw.
+    pub(crate) fn after(mut self, mut earlier: Self) -> Self {
+        self.executions += earlier.executions;
+        self.states += earlier.states;
+        self.witnesses = self.witnesses.union(earlier.witnesses);
+        self.outcomes.append(&mut earlier.outcomes);
+        self.sites.append(&mut earlier.sites);
+        self
     }
 
     pub(crate) fn stop(&mut self, stop: Stop) -> Result<(), Error> {

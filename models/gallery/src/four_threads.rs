@@ -122,6 +122,12 @@ mod tests {
     }
 
     #[test]
+    fn the_default_suite_catches_it() {
+        let catch = crate::bugs::hunt(STALE_BATON, &Limits::default()).unwrap().unwrap();
+        assert_eq!(catch.report.property(), Some(Property::LostHandoff));
+    }
+
+    #[test]
     fn it_takes_the_fault_and_a_fourth_thread() {
         let family = |threads| Family::new(2, threads, STALE_BATON.words);
         assert_eq!(run(EXPLORE, STALE_BATON, family(3)).verdict, Verdict::Exhausted);

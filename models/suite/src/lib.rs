@@ -7,7 +7,7 @@ mod pool;
 
 use bagcheck::Witness::{AddedLent, Lent, Served, StaleId};
 use bagcheck::gate::Runs;
-use bagcheck::{Engine, EngineKind, Memory, Profile, Scheduler, Suite};
+use bagcheck::{Engine, EngineKind, Job, Memory, Plan, Profile, Scheduler, Suite, Word};
 
 pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
 
@@ -26,12 +26,24 @@ const EXPLORED: Runs = &[
     (Profile::Default, Engine::Explore(Memory::Weak)),
 ];
 
+fn has_second_rounds(job: &Job) -> bool {
+    matches!(&job.plan, Plan::All(family) if family.rounds > 1)
+}
+
+/// The bag's families that have millions of states under weak memory.
+fn is_long_under_weak_memory(job: &Job) -> bool {
+    let Plan::All(family) = &job.plan else { return false };
+    job.engine == Engine::Explore(Memory::Weak)
+        && (family.threads > 2 || (has_second_rounds(job) && family.entries > 1))
+}
+
 /// Everything that ships, with its scenarios.
 pub fn suites() -> Vec<Suite> {
     let bag = Suite::new(BAG)
         .native(NATIVE_BAG)
         .threads(3, 4)
-        .two_rounds()
+        .generate_from(&Word::BAG)
+        .defer(is_long_under_weak_memory)
         .scenario(
             "stale_id_vs_reused_slot",
             1,
@@ -46,12 +58,17 @@ pub fn suites() -> Vec<Suite> {
             "add add add | borrow borrow remove add",
             &[Served],
         );
-    let asymmetric = Suite::new(ASYMMETRIC_BAG).engines(&[EngineKind::Explore]).scenario(
-        "calm_returns_and_ends_again",
-        1,
-        "try_borrow requite try_borrow requite | borrow requite borrow",
-        &[Served],
-    );
+    let asymmetric = Suite::new(ASYMMETRIC_BAG)
+        .engines(&[EngineKind::Explore])
+        .threads(2, 3)
+        .generate_from(&Word::BAG)
+        .defer(has_second_rounds)
+        .scenario(
+            "calm_returns_and_ends_again",
+            1,
+            "try_borrow requite try_borrow requite | borrow requite borrow",
+            &[Served],
+        );
     let large = Suite::new(bag::LARGE_BAG)
         .engines(&[EngineKind::Explore])
         .threads(2, 2)

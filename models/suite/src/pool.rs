@@ -164,6 +164,13 @@ pub(crate) fn suites() -> Vec<Suite> {
         return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
     };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
+    // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.
+    let full = full.defer_faults_beyond(1, |job| {
+        job.engine == SC && (job.plan.scenarios() > 1 || job.plan.threads() > 2)
+    });
+    let timed = timed.defer_faults_beyond(1, |job| {
+        job.engine == WEAK || (job.engine == SC && job.case == "failed_keepalive_vs_caller")
+    });
     vec![
         full.family(Default, Memory::Sc, 2, 1).family(Deep, Memory::Weak, 2, 1),
         full_faultless,

@@ -208,8 +208,11 @@ pub struct Wakeup(pub Waker);
 
 impl Hash for Wakeup {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        match crate::waker::thread_of(&self.0) {
-            Some(thread) => print::mention(thread, state),
+        match crate::waker::target_of(&self.0) {
+            Some((thread, bell)) => {
+                print::mention(thread, state);
+                bell.hash(state);
+            }
             None => print::opaque(),
         }
     }

@@ -1,30 +1,42 @@
-//! A waker that unparks a thread, with a vtable of its own so that it can be recognised.
+//! Wakers that ring one of a thread's bells, with vtables of their own so that they can be recognised.
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use crate::engine::ThreadNo;
 use crate::engine::handle::{Inner, Thread};
+use crate::engine::{Bell, ThreadNo};
+
+/// The bell of each vtable.
+const BELLS: [Bell; 2] = [Bell::Park, Bell::Task];
 
 /// The data of each such waker is one strong reference to the thread, from `Arc::into_raw`.
-static VTABLE: RawWakerVTable = RawWakerVTable::new(
-    // SAFETY: the waker being cloned keeps its reference.
-    |data| raw(Thread::clone(&ManuallyDrop::new(unsafe { adopt(data) }))),
-    // SAFETY: `wake` consumes the waker.
-    |data| unsafe { adopt(data) }.unpark(),
-    // SAFETY: the waker keeps its reference.
-    |data| ManuallyDrop::new(unsafe { adopt(data) }).unpark(),
-    // SAFETY: `drop` consumes the waker.
-    |data| drop(unsafe { adopt(data) }),
-);
+static VTABLES: [RawWakerVTable; 2] = [vtable::<0>(), vtable::<1>()];
 
-fn raw(thread: Thread) -> RawWaker {
-    RawWaker::new(Arc::into_raw(thread.0).cast(), &VTABLE)
+const fn vtable<const AT: usize>() -> RawWakerVTable {
+    RawWakerVTable::new(
+        // SAFETY: the waker being cloned keeps its reference.
+        |data| raw(Thread::clone(&ManuallyDrop::new(unsafe { adopt(data) })), AT),
+        // SAFETY: `wake` consumes the waker.
+        |data| ring(&unsafe { adopt(data) }, AT),
+        // SAFETY: the waker keeps its reference.
+        |data| ring(&ManuallyDrop::new(unsafe { adopt(data) }), AT),
+        // SAFETY: `drop` consumes the waker.
+        |data| drop(unsafe { adopt(data) }),
+    )
+}
+
+fn ring(thread: &Thread, at: usize) {
+    thread.bells().ring(BELLS[at], std::panic::Location::caller());
+}
+
+fn raw(thread: Thread, at: usize) -> RawWaker {
+    RawWaker::new(Arc::into_raw(thread.0).cast(), &VTABLES[at])
 }
 
 /// # Safety
-/// `data` must be from a live waker with this vtable. Drop the result only if that waker is spent.
+/// `data` must be from a live waker with one of these vtables. Drop the result only if that waker
+/// is spent.
 unsafe fn adopt(data: *const ()) -> Thread {
     // SAFETY: by the contract above, it came from `Arc::into_raw` in `raw`.
     Thread(unsafe { Arc::from_raw(data.cast::<Inner>()) })
@@ -33,13 +45,25 @@ unsafe fn adopt(data: *const ()) -> Thread {
 impl Thread {
     /// A waker that unparks the thread.
     pub fn waker(&self) -> Waker {
+        self.waker_at(0)
+    }
+
+    /// Each waker that the thread has, and the bell that it rings. The first is
+    /// [`waker`](Self::waker). They stand for different tasks, so `will_wake` tells them apart.
+    #[doc(hidden)]
+    pub fn wakers(&self) -> [(Waker, Bell); 2] {
+        std::array::from_fn(|at| (self.waker_at(at), BELLS[at]))
+    }
+
+    fn waker_at(&self, at: usize) -> Waker {
         // SAFETY: the vtable's functions keep the reference count, and `Thread` is Send and Sync.
-        unsafe { Waker::from_raw(raw(self.clone())) }
+        unsafe { Waker::from_raw(raw(self.clone(), at)) }
     }
 }
 
-pub(crate) fn thread_of(waker: &Waker) -> Option<ThreadNo> {
-    // SAFETY: the waker has this vtable, and keeps its reference.
-    let number = || ManuallyDrop::new(unsafe { adopt(waker.data()) }).number();
-    std::ptr::eq(waker.vtable(), &VTABLE).then(number)
+/// Whose bell the waker rings, and which, if it is one of these.
+pub(crate) fn target_of(waker: &Waker) -> Option<(ThreadNo, Bell)> {
+    let at = VTABLES.iter().position(|vtable| std::ptr::eq(waker.vtable(), vtable))?;
+    // SAFETY: the waker has one of these vtables, and keeps its reference.
+    Some((ManuallyDrop::new(unsafe { adopt(waker.data()) }).number(), BELLS[at]))
 }

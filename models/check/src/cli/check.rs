@@ -113,9 +113,10 @@ fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> Stri
         );
     }
 
-    let families = finished.iter().filter(|one| one.exit_code() == 0).filter_map(|one| {
+    let families = finished.iter().zip(&record.jobs).filter(|(one, _)| one.exit_code() == 0);
+    let families = families.filter_map(|(one, record)| {
         let Job { subject, engine, plan: Plan::All(family), .. } = &one.job else { return None };
-        Some(((subject.name, engine.to_string(), family.extent()), family.size()))
+        Some(((subject.name, engine.to_string(), family.extent()), record.scenarios))
     });
     for ((subject, engine, extent), scenarios) in
         families.into_grouping_map().sum().into_iter().sorted()

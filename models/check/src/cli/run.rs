@@ -76,7 +76,8 @@ pub(super) fn run(workbench: &Workbench, args: &RunArgs) -> Result<u8> {
 fn scenario(suite: &Suite, args: &RunArgs) -> Result<Scenario> {
     let text = args.scenario.join(" ");
     let named = suite.cases().find(|(case, _)| bare(case.name) == bare(&text));
-    let (text, entries) = named.map_or((&*text, 1), |(case, _)| (case.text, case.entries));
+    let (text, entries) = named.map_or((text, 1), |(_, named)| (named.to_string(), named.entries));
+    let text = &text;
     let entries = args.entries.unwrap_or(entries);
     ensure!(
         entries > 0 || suite.subject.supply == Supply::Given,

@@ -88,6 +88,10 @@ pub enum Event {
     Drop(EntryNo),
     /// An entry must not be lent to any borrow that begins from now on.
     Condemn(EntryNo),
+    /// An entry has failed a check, and must not be lent again at all.
+    Spoil(EntryNo),
+    /// The thread's future is about to be polled with another waker. Only a trace makes use of this.
+    NewWaker,
     /// The subject begins to connect.
     Connect,
     /// That connect will never end.

@@ -1,10 +1,16 @@
 //! Watches one run. It is plain data, so `explore` keeps it in each state and fingerprints it.
 //!
 //! Rules that compare the times of calls apply only when [`Rules::real_time`] is set. Under weak
-//! memory, earlier in time does not mean happens-before.
+//! memory, earlier in time does not mean happens-before. A call is then held only to its own
+//! thread's [`Past`], which includes the set-up. What follows the race is held to everything.
+//!
+//! The other rules need no such care. If an entry is lent while it is held, or more connections are
+//! open than were ever allowed, then the later call did not wait for the earlier, in any model.
 
+mod capacity;
 mod client;
 mod digest;
+mod eviction;
 mod fairness;
 mod linearizability;
 mod rest;
@@ -26,6 +32,8 @@ pub struct Rules {
     pub capacity: Option<u8>,
     /// How many times the driver may fail.
     pub faults: u8,
+    /// Whether any script has an `evict`.
+    pub evicts: bool,
     /// Whether the order of events is an order of memory too.
     pub real_time: bool,
 }
@@ -58,6 +66,19 @@ struct Caller {
     fair: fairness::PerCall,
 }
 
+/// What one thread has done or seen, and so cannot have missed.
+#[derive(Clone, Copy, Default)]
+struct Past {
+    /// The entries that it knows to exist. Kept only under weak memory, and if somebody may evict.
+    met: EntrySet,
+    /// Those that it knows to be condemned. Kept only under weak memory.
+    condemned: EntrySet,
+    /// Whether it has begun an evict that other threads' calls may yet come before.
+    is_evicting: bool,
+    /// Under weak memory, whether it has lowered the limit, and no other thread has connected since.
+    has_lowered_limit: bool,
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd)]
 enum Phase {
     #[default]
@@ -82,9 +103,12 @@ pub struct Monitor {
     connecting: u8,
     faults: u8,
     limit: Option<(u8, u8)>,
-    condemned: EntrySet,
+    /// The highest limit that a thread could still be going by.
+    highest_limit: u8,
+    unfit: eviction::Unfit,
     running: ThreadSet,
     callers: [Caller; MAX_THREADS],
+    pasts: [Past; MAX_THREADS],
 }
 
 /// Says whose call it was.
@@ -95,7 +119,8 @@ fn by(thread: ThreadNo, violation: Violation) -> Violation {
 impl Monitor {
     /// The monitor of a run that has not begun.
     pub fn new(rules: &Rules) -> Self {
-        Self { limit: rules.capacity.map(|limit| (limit, limit)), ..Self::default() }
+        let limit = rules.capacity.map(|limit| (limit, limit));
+        Self { limit, highest_limit: rules.capacity.unwrap_or(0), ..Self::default() }
     }
 
     /// The bag as the reference has it.
@@ -146,8 +171,9 @@ impl Monitor {
             && self.is_racing()
     }
 
-    fn open(&self) -> u32 {
-        (self.reference.live - self.reference.foreign).len() + u32::from(self.connecting)
+    /// Whether whatever came earlier in time also happens before.
+    fn is_ordered(&self, rules: &Rules) -> bool {
+        rules.real_time || !self.is_racing()
     }
 
     /// Takes in one event from `thread`.
@@ -171,18 +197,12 @@ impl Monitor {
             }
             Event::Drop(entry) => {
                 let is_over = self.closing || self.phase == Phase::Teardown;
-                let may_discard = self.condemned.remove(entry) || is_over || self.limit.is_some();
+                let may_discard = self.forget_entry(entry) || is_over || self.limit.is_some();
                 self.reference.destroy(entry, may_discard)?;
             }
-            Event::Condemn(entry) => self.condemned.insert(entry),
-            Event::Connect => {
-                self.connecting += 1;
-                if let Some((_, most)) = self.limit.filter(|&(_, most)| self.open() > most.into()) {
-                    let message =
-                        format!("{} connections are open, but the limit is {most}", self.open());
-                    return Err(Property::OverCapacity.broken(message));
-                }
-            }
+            Event::Condemn(entry) => self.condemn(rules, thread, EntrySet::of(entry)),
+            Event::Spoil(entry) => self.spoil(entry),
+            Event::Connect => self.connect(rules, thread)?,
             Event::Hang => _ = self.running.remove(thread),
             Event::ConnectFailed => self.connecting -= 1,
             Event::MayFault => {
@@ -192,11 +212,15 @@ impl Monitor {
                 self.faults += 1;
                 seen.note(Witness::Faulted, true);
             }
-            Event::Limit { least, most } => self.limit = Some((least, most)),
+            Event::Limit { least, most } => self.set_limit(rules, thread, least, most),
             Event::Suspend(suspended) => self.suspended = suspended,
+            Event::NewWaker => {}
             Event::Witness(witness) => seen.note(witness, true),
             Event::Missed(entry) => seen.note(Witness::Stolen, self.reference.held.contains(entry)),
-            Event::Race => (self.phase, self.made_before_race) = (Phase::Race, self.made),
+            Event::Race => {
+                (self.phase, self.made_before_race) = (Phase::Race, self.made);
+                self.pass_on_set_up(rules);
+            }
             Event::Drain => {
                 self.phase = Phase::Drain;
                 return Ok(Reply(self.spare()));
@@ -221,11 +245,7 @@ impl Monitor {
             _ if call.gives().is_some() => Part::Giver,
             _ => Part::Other,
         };
-        let marked = match call.word {
-            Word::Evict => self.reference.live - self.reference.foreign,
-            word if word.is_borrow() => self.condemned,
-            _ => EntrySet::EMPTY,
-        };
+        let marked = self.eviction_invoke(rules, thread, call);
         let checked = rules.real_time && self.is_racing();
         let progress =
             if checked { rules.promises.progress(call.word) } else { Progress::Blocking };
@@ -259,16 +279,7 @@ impl Monitor {
         let done = std::mem::take(self.caller(thread));
         self.running.remove(thread);
         self.reference.finish(call, answer).map_err(|violation| by(thread, violation))?;
-        match answer {
-            Answer::Lent(entry) if done.marked.contains(entry) => {
-                let message = format!("{call} gets {entry}, which was condemned before it began");
-                return Err(by(thread, Property::UseAfterRemove.broken(message)));
-            }
-            _ if call.word == Word::Evict => {
-                self.condemned = (self.condemned | done.marked) & self.reference.live;
-            }
-            _ => {}
-        }
+        self.eviction_return(rules, thread, done.marked, (call, answer))?;
         self.witness(&done, call.word, answer, seen);
         if self.bound(rules).is_some() {
             self.fair_return(thread, &done, answer);

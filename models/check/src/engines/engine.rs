@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use bagcheck_explore::{Error, Limits, Memory};
+use bagcheck_explore::{Error, Limits, Memory, Verdict};
 
 use super::{Scheduler, loom, native, panics, shuttle};
 use crate::explore;
@@ -66,6 +66,7 @@ impl Engine {
         panics::install_hook(shuttle::install_its_hook);
         let start = Instant::now();
         let mut report = match self {
+            _ if let Some(split) = &model.split => self.run_parts(model, split.left_out, limits),
             Self::Explore(memory) => explore::run(model, memory, limits),
             Self::Loom { bound } => loom::run(model, bound, limits),
             Self::Shuttle(scheduler) => shuttle::run(model, scheduler, limits),
@@ -76,6 +77,22 @@ impl Engine {
         }
         report.seconds = start.elapsed().as_secs_f64();
         Ok(report)
+    }
+
+    /// Runs each part within one budget, until one is not green.
+    fn run_parts(self, model: &Model, left_out: u64, limits: &Limits) -> Result<Report, Error> {
+        let limits = Limits { since: limits.since.or(Some(Instant::now())), ..limits.clone() };
+        let mut report = Report::new(Verdict::Incomplete, "the subject objects to every scenario");
+        for part in model.parts() {
+            report = self.run(&part, &limits)?.after(report);
+            if !report.verdict.is_green() {
+                break;
+            }
+        }
+        if report.verdict.is_green() {
+            report.scope += &format!("; less {left_out} scenarios that the subject objects to");
+        }
+        Ok(Report { left_out, ..report })
     }
 }
 

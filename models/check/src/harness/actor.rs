@@ -58,12 +58,16 @@ impl<'a, S: Subject> Actor<'a, S> {
             if matches!(*menu.options, [None]) {
                 break;
             }
-            stage.forget(&|| self.digest(whole, Some(menu)));
+            stage.forget(&|| self.digest(whole, Some((None, menu))));
             let Some((word, rest)) =
                 &menu.options[usize::from(stage.pick(menu.options.len() as u8))]
             else {
                 break;
             };
+            if menu.options.len() > 1 {
+                // Many menus offer this word with this future, and which one did no longer matters.
+                stage.forget(&|| self.digest(whole, Some((Some(*word), rest))));
+            }
             menu = rest;
             self.say(*word);
         }
@@ -79,16 +83,18 @@ impl<'a, S: Subject> Actor<'a, S> {
         self.give_up_everything();
     }
 
-    /// Everything that the thread's future depends on, between two calls.
-    fn digest(&self, whole: &Menu, rest: Option<&Menu>) -> Option<Value> {
+    /// Everything that the thread's future depends on, between two calls. `rest` is the word that it
+    /// has picked, if it has, and the menu that comes after.
+    fn digest(&self, whole: &Menu, rest: Option<(Option<Word>, &Menu)>) -> Option<Value> {
         let context = engine::current().context()?;
         print::of(|shape| {
-            rest.map(|menu| (menu.id, self.last_requited)).hash(shape);
+            rest.map(|(word, menu)| (word, menu.id, self.last_requited)).hash(shape);
             match rest {
                 Some(_) => context.print_locals(shape),
                 None => context.print_destructors(shape),
             }
-            for holding in &self.holdings {
+            // Giving up a gap at the bottom is skipped, just as if it were not there.
+            for holding in self.holdings.iter().skip_while(|holding| holding.is_none()) {
                 holding.as_ref().map(|holding| (holding.entry, holding.release)).hash(shape);
                 if holding.as_ref().is_some_and(|holding| !S::identify(&holding.held, shape)) {
                     print::opaque();

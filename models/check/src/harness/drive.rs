@@ -1,28 +1,36 @@
 //! The executor that runs a subject's futures.
+//!
+//! It does all that `Future::poll` allows. It may poll for no reason, and any poll but the first may
+//! come with another waker, as when a future moves to another task. Only the newest waker then
+//! wakes it. Two wakers, taken in turn, are enough to make every earlier poll's the wrong one.
 
 use std::panic::Location;
 use std::pin::pin;
 use std::task::{Context, Poll};
 
-use bagcheck_sync::engine::{Bell, Timer, Wait, Waking};
+use bagcheck_sync::engine::{Timer, Wait, Waking};
 use bagcheck_sync::thread;
 
-use crate::stage::Stage;
+use crate::stage::{MOST_MOVES, Stage};
 
-/// Runs a future on this thread. An executor may poll it for no reason, and if `cancels` is
-/// set, may drop it while it sleeps or just after it is woken.
+/// Runs a future on this thread. If `cancels` is set, it may be dropped while it sleeps or just
+/// after it is woken.
 pub(super) fn drive<F: Future>(stage: &dyn Stage, future: F, cancels: bool) -> Option<F::Output> {
     let (me, mut future) = (thread::current(), pin!(future));
-    let waker = me.waker();
+    let (mut wakers, mut moves) = (me.wakers(), 0);
     let timer = if cancels { Timer::Maybe(stage.timeout()) } else { Timer::Never };
     loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+        let (waker, bell) = &wakers[0];
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(waker)) {
             return Some(output);
         }
-        match me.bells().wait(Wait { bell: Bell::Park, timer, spurious: true }, Location::caller())
-        {
+        match me.bells().wait(Wait { bell: *bell, timer, spurious: true }, Location::caller()) {
             Waking::Expired => return None,
             Waking::Rung if cancels && stage.choose(2) == 1 => return None,
+            _ if moves < MOST_MOVES && stage.moves_future() => {
+                wakers.reverse();
+                moves += 1;
+            }
             _ => {}
         }
     }

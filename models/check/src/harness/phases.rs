@@ -22,9 +22,9 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
-    pub(crate) fn new(plan: &Plan, outcomes: bool) -> Self {
+    pub(crate) fn new(plan: &Plan, menus: Vec<Menu>, outcomes: bool) -> Self {
         let second_bag = plan.words().contains(&Word::Elsewhere);
-        Self { entries: plan.entries(), menus: plan.menus(), second_bag, outcomes }
+        Self { entries: plan.entries(), menus, second_bag, outcomes }
     }
 }
 

@@ -19,8 +19,9 @@ impl Counterexample {
         limits.tuning.without.clear();
         let failed = match (&job.plan, job.engine) {
             (Plan::One(scenario), _) => scenario.clone(),
-            (plan, Engine::Explore(memory)) => {
-                shrink::picked(subject, plan, memory, &limits, report.schedule.as_ref()?)?
+            (Plan::All(family), Engine::Explore(memory)) => {
+                let schedule = report.schedule.as_ref()?;
+                shrink::picked(subject, family, (memory, property), &limits, schedule)?
             }
             _ => return None,
         };

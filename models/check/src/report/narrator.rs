@@ -50,6 +50,7 @@ impl Narrator for Adapter {
             Event::Return(_, answer) => (RowKind::Return, format!("returns {answer}")),
             Event::Connect => (RowKind::Step, "begins to connect".into()),
             Event::Fault => (RowKind::Step, "the driver fails".into()),
+            Event::NewWaker => (RowKind::Step, "is polled with another waker".into()),
             Event::Hang => (RowKind::Step, "the connect hangs".into()),
             Event::Drop(entry) => (RowKind::Step, format!("begins to drop {entry}")),
             _ => return None,

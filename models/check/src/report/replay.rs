@@ -43,7 +43,15 @@ impl Saved {
                 )));
             }
         };
+        // A schedule shows whether the driver could still fail, so it fits only the bound that it had.
+        let mut lower = (1..subject.faults()).map(|most_faults| subject.with_faults(most_faults));
+        let reproduces = |subject| {
+            self.follow(&subject, &scenario).ok().filter(|r| matches!(r, Replayed::Reproduced(_)))
+        };
         let how = match self.follow(subject, &scenario) {
+            Ok(Replayed::Mismatch(_)) if let Some(again) = lower.find_map(reproduces) => {
+                return Ok(again);
+            }
             Ok(Replayed::Mismatch(how)) => how,
             Err(Error::Unsupported(why)) => format!("the schedule cannot be run: {why}"),
             settled => return settled,

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use crate::adapter::Adapter;
 use crate::contract::{Event, Property};
 use crate::engines::Engine;
-use crate::explore::{self, Op, Schedule};
-use crate::scenario::{Effect, Plan, Scenario, Script, Word};
+use crate::explore::{self, Op, Replay, Schedule};
+use crate::scenario::{Effect, Family, Scenario, Script, Word};
 use crate::subject::Supply;
 
 /// Showing that a smaller scenario passes can take far longer than finding the failure did.
@@ -20,20 +20,30 @@ const IN_ALL: Duration = Duration::from_secs(15);
 /// The scenario that a family's threads picked in a failing schedule.
 pub(super) fn picked(
     subject: &Adapter,
-    plan: &Plan,
-    memory: Memory,
+    family: &Family,
+    (memory, property): (Memory, Property),
     limits: &Limits,
     schedule: &Schedule,
 ) -> Option<Scenario> {
-    let replay =
-        explore::replay(&subject.model(plan, false), memory, limits, schedule, false).ok()?;
+    let model = subject.model(&family.clone().into(), false);
+    let replay = |part| explore::replay(&part, memory, limits, schedule, false).ok();
+    let fails = |replay: &Replay| replay.violation.as_ref().is_some_and(|v| v.property == property);
+    // A replay sees a spin only if it is told where to look, so the right part may merely fit.
+    let replay = model.parts().filter_map(replay).min_by_key(|it| (!it.fits, !fails(it)))?;
     let mut scripts: BTreeMap<_, Script> = BTreeMap::new();
     for record in replay.records.iter().filter(|record| record.operation > 0) {
         if let Op::Report(Event::Invoke(call)) = record.step.op {
             scripts.entry(record.thread).or_default().push(call.word);
         }
     }
-    Some(Scenario { entries: plan.entries(), scripts: scripts.into_values().collect() })
+    let begun = Scenario { entries: family.entries, scripts: scripts.into_values().collect() };
+    // The run may have stopped short of the words that make its scenario acceptable.
+    let completes = |member: &Scenario| {
+        let begins = |(whole, part): (&Script, &Script)| whole.starts_with(part);
+        let mut orders = member.scripts.iter().permutations(begun.scripts.len());
+        orders.any(|order| order.into_iter().zip(&begun.scripts).all(begins))
+    };
+    subject.accepted(&begun).or_else(|| subject.members(family).find(completes))
 }
 
 /// The smallest failing scenario that `explore` finds by taking one thing out at a time, and the

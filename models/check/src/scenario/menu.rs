@@ -3,7 +3,11 @@
 //! Two branches with the same future have the same id. So a thread that got its entry by `borrow`,
 //! and one that got it by `try_borrow`, are in the same state, and the search covers what follows
 //! once for both.
+//!
+//! `borrow_cancel` makes the same call as `borrow_async`, and need never cancel. So where both lead
+//! to the same future, the first stands for the second.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bagcheck_sync::engine::print::Shape;
@@ -15,21 +19,34 @@ use super::Word;
 pub(crate) struct Menu {
     pub(crate) id: u64,
     /// What can come next. `None` ends the script, and is first if it is there.
-    pub(crate) options: Arc<[Option<(Word, Menu)>]>,
+    pub(crate) options: Arc<[Option<(Word, Arc<Menu>)>]>,
     /// Whether any script goes on to borrow.
     pub(crate) borrows: bool,
 }
 
 impl Menu {
     pub(crate) fn of(scripts: &[&[Word]]) -> Self {
+        Arc::unwrap_or_clone(Self::shared(scripts, &mut HashMap::new()))
+    }
+
+    /// `known` has each menu so far by its id, so that equal futures are equal in memory too.
+    fn shared(scripts: &[&[Word]], known: &mut HashMap<u64, Arc<Self>>) -> Arc<Self> {
         let firsts = scripts.iter().map(|script| script.first().copied()).sorted().dedup();
-        let after = |word: Word| {
+        let mut after = |word: Word| {
             let rests = scripts.iter().filter_map(|script| script.strip_prefix(&[word]));
-            (word, Self::of(&rests.collect_vec()))
+            (word, Self::shared(&rests.collect_vec(), known))
         };
-        let options: Arc<[_]> = firsts.map(|first| first.map(after)).collect();
+        let mut options = firsts.map(|first| first.map(&mut after)).collect_vec();
+        let future_after = |word| {
+            options.iter().flatten().find(|option| option.0 == word).map(|option| option.1.id)
+        };
+        if future_after(Word::BorrowAsync) == future_after(Word::BorrowCancel) {
+            options.retain(|option| !matches!(option, Some((Word::BorrowAsync, _))));
+        }
         let ids = options.iter().map(|option| option.as_ref().map(|(word, rest)| (word, rest.id)));
         let borrows = options.iter().flatten().any(|(word, rest)| word.is_borrow() || rest.borrows);
-        Self { id: Shape::of(ids.collect_vec()), options, borrows }
+        let id = Shape::of(ids.collect_vec());
+        let new = || Arc::new(Self { id, options: options.into(), borrows });
+        Arc::clone(known.entry(id).or_insert_with(new))
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{Family, Menu, Scenario, Word};
+use super::{Cover, Family, Menu, Scenario, Word};
 
 /// One scenario, or a whole family.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,13 +48,14 @@ impl Plan {
         }
     }
 
-    pub(crate) fn menus(&self) -> Vec<Menu> {
+    /// The searches that it takes. A family's leave out what `accepts` does not.
+    pub(crate) fn cover(&self, accepts: impl Fn(&Scenario) -> bool) -> Cover {
         match self {
-            Self::One(scenario) => scenario.scripts.iter().map(|s| Menu::of(&[s])).collect(),
-            Self::All(family) => {
-                let scripts = family.scripts.iter().map(Vec::as_slice).chain([&[][..]]);
-                vec![Menu::of(&scripts.collect_vec()); family.threads]
+            Self::One(scenario) => {
+                let menus = scenario.scripts.iter().map(|script| Menu::of(&[script])).collect();
+                Cover { blocks: vec![menus], left_out: 0 }
             }
+            Self::All(family) => Cover::of(family, accepts),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::contract::Witness::{self, *};
 use crate::contract::Witnesses;
 use crate::profile::Runs;
+use crate::scenario::{Scenario, Word};
 
 /// A named scenario.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +52,29 @@ impl Case {
         }
     }
 
+    /// The scenario of one that is not a subject's own.
+    pub(super) fn standard_scenario(&self) -> Scenario {
+        let words = Vec::from_iter(Word::stock());
+        Scenario::parse(self.text, self.entries, &words).expect("it is written in stock words")
+    }
+
+    /// The words that could be said for its `borrow`, best first.
+    pub(super) fn substitutes(&self) -> &'static [Word] {
+        const ALL: &[Word] =
+            &[Word::BorrowAsync, Word::BorrowTimeout, Word::BorrowCancel, Word::TryBorrow];
+        if NOT_ABOUT_WAITING.contains(&self.name) { ALL } else { &ALL[..ALL.len() - 1] }
+    }
+
+    /// What must be seen, if another word is said for its `borrow`.
+    pub(super) fn witnesses_with(&self, substitute: Option<Word>) -> Witnesses {
+        match substitute {
+            None => self.witnesses,
+            Some(Word::TryBorrow) => Witnesses::of(&[Lent]),
+            // How a waiter is served may depend on how it waits.
+            Some(_) => self.witnesses.intersection(Witnesses::COMMON),
+        }
+    }
+
     /// Whether loom finishes it in a moment.
     pub(super) fn is_short(&self) -> bool {
         let is_borrow = |word: &&str| word.contains("borrow") || *word == "elsewhere";
@@ -63,6 +87,15 @@ macro_rules! cases {
         &[$(Case { $(loom: $loom,)? ..Case::new(stringify!($name), $entries, $text, &[$($witness),*]) }),*]
     };
 }
+
+/// Those that have a point even for a subject that never waits.
+const NOT_ABOUT_WAITING: &[&str] = &[
+    "three_borrowers_one_entry",
+    "four_borrowers_two_entries",
+    "holding_two_at_once",
+    "a_second_bag_on_one_thread",
+    "two_requites_for_two_keepers",
+];
 
 /// The scenarios that every subject goes through, if it has the words.
 ///
@@ -79,6 +112,8 @@ pub const STANDARD: &[Case] = cases! {
     requite_vs_borrower_about_to_sleep: 1, "borrow requite | borrow", [Waited, Served];
     requite_vs_task_about_to_sleep: 1, "borrow_async requite | borrow_async", [Served, Handoff];
     two_requites_for_two_keepers: 2, "borrow borrow requite requite | 2x borrow", [Served];
+    two_requites_for_two_tasks: 2, "borrow_async borrow_async requite requite | 2x borrow_async", [Served];
+    two_requites_for_two_timed_waits: 2, "borrow_timeout borrow_timeout requite requite | 2x borrow_timeout", [Served];
     two_holders_for_two_keepers: 2, "2x borrow requite | 2x borrow", [Served];
     two_adds_for_two_keepers: 0, "add add | 2x borrow", [Served, AddedLent];
 

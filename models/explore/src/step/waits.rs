@@ -23,7 +23,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             return Ok(());
         }
         self.state.thread_mut(thread).tokens |= bell.bit();
-        if self.state.core.is_weak && bell == Bell::Park {
+        if self.state.core.is_weak && bell.orders() {
             self.state.weak.ring(self.chosen.thread, thread);
         }
         self.notice(Scheduling::Wakes(thread))
@@ -33,7 +33,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let me = self.me();
         let waking = if self.state.is_rung(me, wait) {
             self.state.thread_mut(me).tokens &= !wait.bell.bit();
-            if self.state.core.is_weak && wait.bell == Bell::Park {
+            if self.state.core.is_weak && wait.bell.orders() {
                 self.state.weak.wake(me);
             }
             if wait.bell == Bell::ViaPark {

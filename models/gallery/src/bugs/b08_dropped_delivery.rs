@@ -1,5 +1,6 @@
 //! bb8 #67: an entry is sent to a future that is never polled again, and is dropped with it.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::task::Poll;
 
@@ -19,14 +20,19 @@ impl<const FIXED: bool> Subject for Pool<FIXED> {
     }
 
     async fn borrow_async(&self) -> Result<Entry, Refusal> {
-        let me = task_waker().await;
+        let me = RefCell::new(task_waker().await);
         let _receiver = OnDrop(|| {
             let mut desk = self.0.lock().unwrap();
-            if let Some(unread) = desk.line.leave(&me) && FIXED {
+            if let Some(unread) = desk.line.leave(&me.borrow()) && FIXED {
                 desk.hand_over(unread);
             }
         });
-        Ok(poll_fn(|_| self.0.lock().unwrap().poll(&me).map_or(Poll::Pending, Poll::Ready)).await)
+        poll_fn(|context| {
+            let (mut desk, me) = (self.0.lock().unwrap(), &mut me.borrow_mut());
+            desk.line.follow(me, context.waker());
+            desk.poll(me).map(Ok).map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
     }
 
     fn requite(&self, entry: Entry) {

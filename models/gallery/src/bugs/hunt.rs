@@ -38,7 +38,8 @@ pub fn hunt(subject: Adapter, limits: &Limits) -> Result<Option<Catch>, Error> {
     };
     match first_failure(explore_jobs(subject))? {
         Some(Catch { job: ref whole @ Job { plan: Plan::All(ref family), .. }, .. }) => {
-            let members = family.members().map(|one| Job { plan: one.into(), ..whole.clone() });
+            let members =
+                subject.members(family).map(|one| Job { plan: one.into(), ..whole.clone() });
             first_failure(members.collect())
         }
         other => Ok(other),

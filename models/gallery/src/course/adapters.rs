@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bagcheck::{
-    Adapter, Effect, Entry, Extra, Probe, Progress, Promises, Property, Refusal, Setup, Shape,
-    Subject, Witness, Word,
+    Adapter, Effect, Entry, Extra, Probe, Progress, Promises, Property, Refusal, Scenario, Setup,
+    Shape, Subject, Witness, Word,
 };
 use bagcheck_sync::cell::Plain;
 use bagcheck_sync::narrow::Deadline;
@@ -136,6 +136,11 @@ impl<P: Protocol> Subject for Lending<P> {
         None
     }
 
+    fn objection(scenario: &Scenario) -> Option<&'static str> {
+        let follows = scenario.words().contains(&Word::Extra(&FOLLOW_HINT));
+        (follows && scenario.scripts.len() > 1).then_some("`follow_hint` needs the bag to itself")
+    }
+
     fn invariant(&self, held: usize) -> Result<(), String> {
         self.protocol.at_rest(held)
     }
@@ -192,6 +197,11 @@ impl<const FIXED: bool, R: Reserve> Subject for Recycling<FIXED, R> {
     fn identify(held: &Self::Held<'_>, shape: &mut Shape) -> bool {
         held.0.hash(shape);
         true
+    }
+
+    fn objection(scenario: &Scenario) -> Option<&'static str> {
+        let adds = scenario.scripts.iter().flatten().filter(|&&word| word == Word::Add);
+        (adds.count() > 1).then_some("this bag has room for only one more entry")
     }
 
     fn describe(_: &str, word: u64) -> Option<String> {

@@ -131,7 +131,7 @@ impl PartialEq for Waiter {
 pub struct Task(Wakeup);
 
 impl Task {
-    /// The calling task.
+    /// The calling task. After any await it may be another, since a future can move.
     pub async fn me() -> Self {
         poll_fn(|context| Poll::Ready(Self(Wakeup(context.waker().clone())))).await
     }
@@ -207,6 +207,13 @@ impl<W: Clone + Hash + PartialEq> Queue<W> {
     /// Takes `waiter` out, if it is still waiting. Any gift stays where it is.
     pub fn leave(&mut self, waiter: &W) {
         self.waiting.retain(|other| other != waiter);
+    }
+
+    /// Gives the place and any gift of `waiter` to `successor`, and makes `waiter` that.
+    pub fn replace(&mut self, waiter: &mut W, successor: W) {
+        let all = self.waiting.iter_mut().chain(self.gifts.iter_mut().map(|gift| &mut gift.0));
+        all.filter(|other| *other == waiter).for_each(|other| other.clone_from(&successor));
+        *waiter = successor;
     }
 
     /// Takes the oldest waiter out and sets `slot` aside for it. The caller must wake it.

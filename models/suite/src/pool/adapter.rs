@@ -414,7 +414,9 @@ macro_rules! adapter {
                     let connecting = stats.opening;
                     let problem = if stats.active != held {
                         format!("{held} connections are held")
-                    } else if connecting + stats.hung > usize::from(V::CAN_HANG) {
+                    } else if connecting + stats.hung
+                        > if V::CAN_HANG { Self::MOST_FAULTS.into() } else { 0 }
+                    {
                         "no such driver call is under way".into()
                     } else if connecting > 0 && self.latest_connect_is_overdue() {
                         "a connect should have been declared hung".into()

@@ -239,9 +239,17 @@ pub enum Bell {
     Dismiss,
     /// Channels and scopes. std waits for those by parking, which may use up the token of `Park`.
     ViaPark,
+    /// A thread's second waker. It orders as `Park` does.
+    Task,
 }
 
 impl Bell {
+    /// Whether ringing it is a Release, and waking from it an Acquire.
+    #[inline]
+    pub fn orders(self) -> bool {
+        matches!(self, Self::Park | Self::Task)
+    }
+
     /// This bell's bit in a set of tokens.
     #[inline]
     pub fn bit(self) -> u8 {

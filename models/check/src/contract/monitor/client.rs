@@ -26,6 +26,7 @@ impl bagcheck_explore::Monitor for Monitor {
         match event {
             Event::Invoke(_) => Commutes::Later,
             Event::Create(_) | Event::Witness(_) | Event::Missed(_) => Commutes::Always,
+            Event::NewWaker => Commutes::Always,
             Event::LostEntry => Commutes::Never,
             _ => Commutes::Earlier,
         }

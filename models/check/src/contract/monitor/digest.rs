@@ -2,13 +2,13 @@
 
 use bagcheck_sync::engine::ThreadNo;
 
-use super::{Caller, Monitor, fairness, linearizability};
+use super::{Caller, Monitor, Past, eviction, fairness, linearizability};
 use crate::contract::{EntrySet, Reference, ThreadSet};
 
 impl Monitor {
     /// The state that belongs to no one thread, as words for a fingerprint.
     #[inline]
-    pub(super) fn shared_words(&self) -> [u64; 5] {
+    pub(super) fn shared_words(&self) -> [u64; 7] {
         let Self {
             reference,
             order,
@@ -18,12 +18,14 @@ impl Monitor {
             connecting,
             faults,
             limit,
-            condemned,
+            highest_limit,
+            unfit,
             phase,
             made_before_race,
             // These are in each thread's words.
             running: _,
             callers: _,
+            pasts: _,
         } = *self;
         let Reference { live, free, held, foreign, closed } = reference;
         let (least, most) = limit.unwrap_or_default();
@@ -39,9 +41,10 @@ impl Monitor {
         ];
         let pair = |a: EntrySet, b: EntrySet| u64::from(a.0) << 32 | u64::from(b.0);
         let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
-        let rest =
-            (phase as u64) << 40 | u64::from(made_before_race) << 32 | u64::from(condemned.0);
-        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], rest]
+        let eviction::Unfit { condemned, doubted, spoiled, arriving } = unfit;
+        let unfit = [pair(condemned, doubted), pair(spoiled, arriving)];
+        let rest = u32::from_le_bytes([phase as u8, made_before_race, highest_limit, 0]);
+        [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], unfit[0], unfit[1], rest.into()]
     }
 
     /// The threads that one thread's state mentions.
@@ -60,8 +63,11 @@ impl Monitor {
         let bits =
             [asleep, slept, rung, began_closed, racing, passed_over, self.running.contains(thread)];
         let bits = bits.into_iter().fold(0, |bits, bit| bits << 1 | u8::from(bit));
-        let small = u32::from_le_bytes([part as u8, progress as u8, lost, bits]);
+        let Past { met, condemned, is_evicting, has_lowered_limit } = self.pasts[thread.index()];
+        let part = (part as u8) << 2 | u8::from(is_evicting) << 1 | u8::from(has_lowered_limit);
+        let small = u32::from_le_bytes([part, progress as u8, lost, bits]);
         let pair = |a: u32, b: u32| u64::from(a) << 32 | u64::from(b);
-        [pair(small, marked.0), pair(watched.0, owes.0)]
+        // The first two sets are empty under weak memory, and the others are empty without it.
+        [pair(small, marked.0), pair(watched.0, owes.0) | pair(met.0, condemned.0)]
     }
 }

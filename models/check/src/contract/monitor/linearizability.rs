@@ -45,7 +45,9 @@ impl Monitor {
         let unsure = giving.fold(self.order.passing, |set, (_, giver)| set | giver.order.watched);
         let watched = match call.gives() {
             Some(entry) => EntrySet::of(entry),
-            None if call.word.may_find_nothing() => self.reference.free - unsure,
+            None if call.word.may_find_nothing() => {
+                self.reference.free - unsure - self.unfit.doubted
+            }
             None => EntrySet::EMPTY,
         };
         let began_closed = self.reference.closed;
@@ -100,6 +102,11 @@ impl Monitor {
                 .broken(format!("a call found nothing, but {entry} was free throughout it"))),
             None => Ok(()),
         }
+    }
+
+    /// The pool need no longer lend these, so a call that is running may miss them.
+    pub(super) fn order_excuse(&mut self, entries: EntrySet) {
+        self.takers().for_each(|taker| taker.order.watched = taker.order.watched - entries);
     }
 
     fn takers(&mut self) -> impl Iterator<Item = &mut Caller> {

@@ -12,7 +12,7 @@ impl Monitor {
             _ if self.closing || self.suspended => 0,
             Some((least, _)) => u32::from(least)
                 .saturating_sub(self.reference.held.len() + u32::from(self.connecting)),
-            None => (self.reference.free - self.condemned).len(),
+            None => (self.reference.free - self.unfit.doubted).len(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::hash::Hash;
-use std::task::Poll;
+use std::task::{Poll, Waker};
 
 use bagcheck::Entry;
 use bagcheck_sync::narrow::{Deadline, Locked, Parker, Wakeup};
@@ -13,7 +13,7 @@ pub(crate) fn thread_waker() -> Wakeup {
     Wakeup(Parker::current().waker().clone())
 }
 
-/// The calling task, as a waiter. The harness polls a future with one waker throughout.
+/// The calling task, as a waiter. A later poll may come from another: see [`Line::follow`].
 pub(crate) async fn task_waker() -> Wakeup {
     poll_fn(|context| Poll::Ready(Wakeup(context.waker().clone()))).await
 }
@@ -51,6 +51,14 @@ impl<T> Line<T> {
         if !self.has(me) {
             self.waiting.push_back(me.clone());
         }
+    }
+
+    /// Has a waiter that was `me` go by the waker of its newest poll, and keep its place or parcel.
+    pub(crate) fn follow(&mut self, me: &mut Wakeup, newest: &Waker) {
+        let all =
+            self.waiting.iter_mut().chain(self.parcels.iter_mut().map(|parcel| &mut parcel.0));
+        all.filter(|other| other.0.will_wake(&me.0)).for_each(|mine| mine.0.clone_from(newest));
+        me.0.clone_from(newest);
     }
 
     /// Leaves, with whatever has been sent.

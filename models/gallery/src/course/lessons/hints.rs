@@ -19,8 +19,10 @@ impl<const FIXED: bool> Protocol for Bag<FIXED> {
 
     fn try_borrow(&self) -> Option<Slot> {
         if FIXED {
-            // The hint only says where to look first. Another thread may have got there.
-            LAST.get().filter(|&slot| self.slots.claim(slot)).or_else(|| self.slots.scan())
+            // The hint only says where to look first. Another thread may have got there,
+            // or it may be left from another bag.
+            let hint = LAST.get().filter(|&slot| slot < self.slots.size());
+            hint.filter(|&slot| self.slots.claim(slot)).or_else(|| self.slots.scan())
         } else {
             // A slot in LAST is still marked busy, so taking it needs no atomic at all.
             LAST.take().or_else(|| self.slots.scan())

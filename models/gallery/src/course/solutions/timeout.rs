@@ -28,10 +28,14 @@ impl Protocol for Bag {
             }
             queue.join(&me);
         }
-        let place = Place { bag: self, me };
+        let mut place = Place { bag: self, me };
         loop {
             Task::sleep().await;
-            if let Some(slot) = self.queue.lock().unwrap().collect(&place.me) {
+            // The future may have moved to another task, which is then the one to wake.
+            let me = Task::me().await;
+            let mut queue = self.queue.lock().unwrap();
+            queue.replace(&mut place.me, me);
+            if let Some(slot) = queue.collect(&place.me) {
                 return slot;
             }
         }
