@@ -16,9 +16,7 @@ pub(crate) use {
 #[cfg(any(loom, shuttle))]
 #[track_caller]
 pub(crate) fn detach_or_run(name: &str, job: impl FnOnce() + Send + 'static) {
-    // If the run is abandoned before the thread starts, no model is left to close a connection in.
-    let job = std::mem::ManuallyDrop::new(job);
-    let _ = detach(name, move || std::mem::ManuallyDrop::into_inner(job)());
+    let _ = detach(name, job);
 }
 
 #[cfg(not(any(loom, shuttle)))]

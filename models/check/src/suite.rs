@@ -64,11 +64,12 @@ impl Suite {
     ///
     /// Generated ones use all its words, its own included, under both memory models. They have up to
     /// three threads of one round each, or two threads of two rounds. Standard ones are exhausted up
-    /// to three threads, and under `sc` up to four for a subject that is given its entries. See
+    /// to three threads, and under `sc` up to four for a [hinted](crate::Subject::HINTED) subject
+    /// that is given its entries. See
     /// [`threads`](Self::threads).
     pub fn new(subject: Adapter) -> Self {
-        // Each connect is more steps, and often one more thread.
-        let standard_sc = if subject.supply == Supply::Given { 4 } else { 3 };
+        // A fourth thread is out of reach with no hints, or with connects beside it.
+        let standard_sc = if subject.hinted && subject.supply == Supply::Given { 4 } else { 3 };
         Self {
             subject,
             native: subject,

@@ -47,6 +47,7 @@ fn wake(sleeper: Option<Wakeup>) {
 impl<const FIXED: bool> Subject for Pool<FIXED> {
     type Held<'a> = Entry;
 
+    const HINTED: bool = true;
     const WORDS: &'static [Word] = &[Word::Borrow, Word::TryBorrow, Word::Requite];
 
     fn new(setup: Setup) -> Self {

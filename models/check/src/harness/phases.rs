@@ -59,6 +59,9 @@ pub(crate) fn main<S: Subject>(workload: &Workload, stage: &Arc<dyn Stage>) {
         drop(Arc::into_inner(shared));
         stage.rest();
         stage.report(Event::End);
+    } else {
+        // A sleeper whose timeout comes after all must not be left to drop the subject.
+        std::mem::forget(shared);
     }
 }
 

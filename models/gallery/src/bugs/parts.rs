@@ -18,6 +18,8 @@ macro_rules! holds {
     ($held:ty $(, $field:ident)?) => {
         type Held<'a> = $held;
 
+        const HINTED: bool = true;
+
         fn entry<'h>(held: &'h Self::Held<'_>) -> &'h bagcheck::Entry {
             &(*held)$(.$field)?
         }

@@ -91,6 +91,7 @@ impl<P> Lending<P> {
 impl<P: Protocol> Subject for Lending<P> {
     type Held<'a> = (Slot, &'a Entry);
 
+    const HINTED: bool = true;
     const WORDS: &'static [Word] = Terms::LOCKED.words;
 
     fn new(setup: Setup) -> Self {
@@ -175,6 +176,7 @@ impl<const FIXED: bool, R> Recycling<FIXED, R> {
 impl<const FIXED: bool, R: Reserve> Subject for Recycling<FIXED, R> {
     type Held<'a> = (Id, Arc<Entry>);
 
+    const HINTED: bool = true;
     const WORDS: &'static [Word] =
         &[Word::TryBorrow, Word::Requite, Word::Remove, Word::Add, Word::Extra(&RESERVE_FIRST)];
     const PROMISES: Promises = Terms::LOCK_FREE.promises;

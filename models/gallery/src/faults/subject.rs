@@ -36,6 +36,7 @@ pub(super) struct Planted<const FAULT: usize>(Bag);
 impl<const FAULT: usize> Subject for Planted<FAULT> {
     type Held<'a> = Held;
 
+    const HINTED: bool = true;
     const WORDS: &'static [Word] = &[
         Word::Borrow,
         Word::TryBorrow,
@@ -131,6 +132,7 @@ impl<const FAULT: usize> PlantedPool<FAULT> {
 impl<const FAULT: usize> Subject for PlantedPool<FAULT> {
     type Held<'a> = Held;
 
+    const HINTED: bool = true;
     const WORDS: &'static [Word] = &[Word::Borrow, Word::Requite];
     const SUPPLY: Supply = Supply::Connects(&[]);
 

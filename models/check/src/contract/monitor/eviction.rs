@@ -7,7 +7,7 @@
 
 use bagcheck_sync::engine::ThreadNo;
 
-use super::{Monitor, Past, Rules, by};
+use super::{Monitor, Rules, by};
 use crate::contract::{Answer, Call, EntryNo, EntrySet, Property, Violation};
 use crate::scenario::Word;
 
