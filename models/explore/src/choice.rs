@@ -91,6 +91,8 @@ pub(crate) struct Decision {
 pub(crate) struct Source {
     /// The operation whose write it reads, or stores after.
     pub(crate) write: u32,
+    /// The one whose write came next, unless that was the latest.
+    pub(crate) next: Option<u32>,
     /// Whether it is a comparison that fails.
     pub(crate) fails: bool,
 }

@@ -219,6 +219,9 @@ impl<E: Copy> Recorder<E> {
         let has_met = state.core.is_weak
             && object.is_some()
             && (seen.is_none() || matches!(step.op, Op::Atomic { .. }));
+        let is_stale_try = matches!(step.op, Op::TryLock(_))
+            && seen.is_some_and(|seen| seen.failed)
+            && object.is_some_and(|lock| !lock.locked);
         // A thread that ticks on for a thousand turns would bury the rest.
         let is_tedious = chosen.is_hurried && state.thread(thread).timers.fired > TOLD_TICKS;
         let is_told = !matches!(step.op, Op::Linger(_) | Op::Recount { .. } | Op::Own(_))
@@ -227,7 +230,7 @@ impl<E: Copy> Recorder<E> {
             seen,
             operation: if in_race { state.core.operations } else { 0 },
             met: has_met.then_some(met.operation),
-            is_stale: has_met && met.is_stale,
+            is_stale: (has_met && met.next.is_some()) || is_stale_try,
             latest: object.map(|object| object.latest.value),
             ..Record::of(thread, *step)
         }));
@@ -248,7 +251,7 @@ impl<E: Copy> Recorder<E> {
         });
         turn.choices.extend(choice);
         let source = seen.filter(|_| has_met).map(|seen| seen.failed);
-        let source = source.map(|fails| Source { write: met.operation, fails });
+        let source = source.map(|fails| Source { write: met.operation, next: met.next, fails });
         self.decisions.push(Decision { thread, choice: choice.unwrap_or(0), source });
     }
 }

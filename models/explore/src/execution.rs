@@ -133,7 +133,8 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         (state.core.phase, state.core.operations) = (Phase::Race, 0);
         state.objects.retain(|object| !self.world.constants.contains_key(&object.name));
         if self.world.task.memory == Memory::Weak {
-            (state.core.is_weak, state.weak) = (true, Weak::new(state.core.spawned.len() as usize));
+            let (threads, used) = (state.core.spawned.len() as usize, self.world.facts.orderings);
+            (state.core.is_weak, state.weak) = (true, Weak::new(threads, used));
         }
         self.real.enter(state, Phase::Race)
     }

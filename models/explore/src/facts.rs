@@ -25,6 +25,12 @@ pub(crate) enum Fact {
     /// An atomic or a lock that is made here is dropped, or otherwise used as plain memory. Only
     /// then need its other uses be remembered. A closure has `sharing` for this.
     UsedPlainly(Site),
+    /// An atomic access is weaker than SeqCst, or a `try_lock` may be stale. Until one is, weak
+    /// memory gives only what sequential consistency does, and need keep only the latest writes.
+    WeakerAccess,
+    /// Beside that there are these. Weak memory keeps only as much of their order as it needs.
+    SeqCstAccess,
+    SeqCstFence,
     ClockIsRead,
     ClockMoves,
     /// The code in this gap changes the count of one of std's `Arc`s.
@@ -45,6 +51,14 @@ pub(crate) enum Fact {
     OwnThreads,
 }
 
+/// Which of [`Fact::WeakerAccess`], [`Fact::SeqCstAccess`] and [`Fact::SeqCstFence`] hold.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Orderings {
+    pub(crate) weaker: bool,
+    pub(crate) seq_cst_accesses: bool,
+    pub(crate) seq_cst_fences: bool,
+}
+
 #[derive(Clone)]
 pub(crate) struct Facts {
     /// `None` if everything is taken to be written.
@@ -52,6 +66,7 @@ pub(crate) struct Facts {
     /// `None` if every object is taken to be.
     used_plainly: Option<Vec<Site>>,
     pub(crate) locks_are_tried: bool,
+    pub(crate) orderings: Orderings,
     pub(crate) clock_is_read: bool,
     pub(crate) clock_moves: bool,
     pub(crate) yields_count: bool,
@@ -70,6 +85,7 @@ impl Facts {
         written: None,
         used_plainly: None,
         locks_are_tried: true,
+        orderings: Orderings { weaker: true, seq_cst_accesses: true, seq_cst_fences: true },
         clock_is_read: true,
         clock_moves: true,
         yields_count: false,
@@ -92,7 +108,13 @@ impl Facts {
         if !tuning.uses(Reduction::Constants) {
             return untried;
         }
-        Self { written: Some(BTreeSet::new()), clock_is_read: false, clock_moves: false, ..untried }
+        Self {
+            written: Some(BTreeSet::new()),
+            orderings: Orderings::default(),
+            clock_is_read: false,
+            clock_moves: false,
+            ..untried
+        }
     }
 
     /// Whether [`Fact::UsedPlainly`] holds of any site.
@@ -108,6 +130,9 @@ impl Facts {
                 self.used_plainly.as_ref().is_none_or(|all| all.contains(&site))
             }
             Fact::LocksAreTried => self.locks_are_tried,
+            Fact::WeakerAccess => self.orderings.weaker,
+            Fact::SeqCstAccess => self.orderings.seq_cst_accesses,
+            Fact::SeqCstFence => self.orderings.seq_cst_fences,
             Fact::ClockIsRead => self.clock_is_read,
             Fact::ClockMoves => self.clock_moves,
             Fact::Recounts(gap) => self.recounts.as_ref().is_none_or(|set| set.contains(&gap)),
@@ -135,6 +160,9 @@ impl Facts {
             Fact::Written(object) => self.written.iter_mut().for_each(|set| set.extend([object])),
             Fact::UsedPlainly(site) => self.used_plainly.iter_mut().for_each(|all| all.push(site)),
             Fact::LocksAreTried => self.locks_are_tried = true,
+            Fact::WeakerAccess => self.orderings.weaker = true,
+            Fact::SeqCstAccess => self.orderings.seq_cst_accesses = true,
+            Fact::SeqCstFence => self.orderings.seq_cst_fences = true,
             Fact::ClockIsRead => (self.clock_is_read, self.ticks_are_bounded) = (true, true),
             Fact::ClockMoves => self.clock_moves = true,
             Fact::Recounts(gap) => self.recounts.iter_mut().for_each(|set| set.extend([gap])),

@@ -150,7 +150,7 @@ impl Fingerprinter {
             }
         }
         if *is_weak {
-            weak.digest(rename, &mut |word| self.words.push(word.to_le_bytes()));
+            weak.digest(&new.order, rename, &mut |word| self.words.push(word.to_le_bytes()));
         }
         let hash = xxh3_128(self.words.as_flattened());
         self.spent

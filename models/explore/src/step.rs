@@ -14,12 +14,11 @@
 //! are counted, only what always commutes is moved, which blocks nobody.
 
 mod liberties;
+mod orderings;
 mod owners;
 mod perform;
 mod phases;
 mod waits;
-
-use std::sync::atomic::Ordering;
 
 use bagcheck_sync::engine::{Action, Fence, ThreadNo};
 
@@ -260,7 +259,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if self.is_alone() {
             return !matches!(op, Op::Spawn | Op::Focus(_) | Op::Spin | Op::Dismiss);
         }
-        let Some((object, mut how)) = self.usage(op) else { return false };
+        let Some((object, how)) = self.usage(op) else { return false };
         let is_plain = matches!(how, Use::PlainRead | Use::PlainWrite);
         match op {
             _ if is_plain && self.state.core.is_weak => return true,
@@ -269,14 +268,6 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Op::Atomic { .. } if how == Use::Update && !self.world.is_closure => return false,
             // It would close the access before any other thread had met it.
             _ if !is_plain && self.state.has_open_access(self.me()) => return false,
-            // It would keep other threads' SeqCst loads from the older values.
-            Op::Atomic { op, .. }
-                if (how, op.ordering) == (Use::Load, Ordering::SeqCst)
-                    && self.state.core.is_weak
-                    && !self.state.weak.is_settled(object) =>
-            {
-                how = Use::Update
-            }
             _ => {}
         }
         self.is_spared(object, how.conflicts())
@@ -350,7 +341,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 _ => Commutes::Never,
             },
             Op::Now if !world.facts.clock_moves => Commutes::Always,
-            Op::Fence(Fence::Plain(ordering)) if ordering != Ordering::SeqCst => Commutes::Always,
+            Op::Fence(Fence::Plain(_)) => Commutes::Always,
             Op::Fence(_) if !state.core.is_weak => Commutes::Always,
             Op::Read(_) | Op::Write { .. } if state.core.is_weak => Commutes::Always,
             Op::Read(object) if is_constant(object) => Commutes::Always,

@@ -1,4 +1,4 @@
-//! The C++20 memory model, as a machine.
+//! RC11, with C++20's release sequences, as a machine.
 //!
 //! Memory is a list of *events*: for each word its writes in modification order, and for each cell
 //! its recent accesses. A *view* is the set of events that somebody knows of.
@@ -9,50 +9,72 @@
 //!   also carries what the write before it carried, which makes a release sequence.
 //! - A Relaxed write carries the view as of the last Release fence. What a Relaxed read would have
 //!   gained is set aside for the next Acquire fence.
-//! - SeqCst operations share one more view, of writes only. It orders them without making anything
-//!   happen-before anything else.
+//! - No step may close a cycle in the SeqCst order, which makes nothing happen-before anything else.
+//!   `seq_cst` has that part, and argues that it is exact.
 //! - An access to a cell races with each conflicting access that is not in its thread's view.
 //!
 //! An object that everybody is up to date with has no events. A word then has just its [`Latest`].
 //!
-//! Operations run in program order, and SeqCst operations are ordered as they run. So the machine
-//! gives every execution that C++20 allows in which program order, reads-from and the SeqCst order
-//! together have no cycle. `docs/ENGINES.md` has examples of those that it leaves out.
+//! Operations run in program order, and read only what has been written. So the machine gives just the
+//! executions that RC11 allows, and of those that C++20 allows it leaves out load buffering.
 
 mod atomic;
+mod known;
 mod machine;
+mod seq_cst;
+mod tried;
 mod view;
 
 use bagcheck_sync::engine::{Fence, Refs, ThreadNo};
 
-pub(crate) use atomic::{Access, Audience, Latest, Met};
+pub(crate) use atomic::{Access, Audience, Latest, Met, failure_ordering};
 use machine::Machine;
 pub(crate) use machine::Sort;
 
+use crate::facts::Orderings;
 use crate::limits::Shortfall;
 use crate::op::{Name, Seen};
 use crate::sets::ThreadSet;
 
-/// The machine, with views no wider than its events need.
+/// The machine, with as much of the SeqCst order as the program needs.
 #[derive(Clone)]
 pub(crate) enum Weak {
-    Narrow(Machine<1>),
-    Wide(Box<Machine<4>>),
-    Widest(Box<Machine<16>>),
+    Unordered(Fitted<0>),
+    /// It has SeqCst fences or SeqCst accesses.
+    Either(Fitted<1>),
+    Both(Fitted<2>),
+}
+
+/// The machine, with views no wider than its events need.
+#[derive(Clone)]
+pub(crate) enum Fitted<const KINDS: usize> {
+    Narrow(Machine<1, KINDS>),
+    Wide(Box<Machine<4, KINDS>>),
+    Widest(Box<Machine<16, KINDS>>),
 }
 
 impl Default for Weak {
     fn default() -> Self {
-        Self::Narrow(Machine::default())
+        Self::Unordered(Fitted::Narrow(Machine::default()))
     }
 }
 
-macro_rules! with_machine {
-    ($weak:expr, $machine:ident => $body:expr) => {
+macro_rules! with_fitted {
+    ($weak:expr, $fitted:ident => $body:expr) => {
         match $weak {
-            Weak::Narrow($machine) => $body,
-            Weak::Wide($machine) => $body,
-            Weak::Widest($machine) => $body,
+            Weak::Unordered($fitted) => $body,
+            Weak::Either($fitted) => $body,
+            Weak::Both($fitted) => $body,
+        }
+    };
+}
+
+macro_rules! with_machine {
+    ($fitted:expr, $machine:ident => $body:expr) => {
+        match $fitted {
+            Fitted::Narrow($machine) => $body,
+            Fitted::Wide($machine) => $body,
+            Fitted::Widest($machine) => $body,
         }
     };
 }
@@ -60,24 +82,18 @@ macro_rules! with_machine {
 /// Passes each method on to the machine, which documents it.
 macro_rules! forward {
     ($(fn $name:ident(self: $self:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)?;)*) => {$(
-        #[inline]
         pub(crate) fn $name(self: $self $(, $argument: $type)*) $(-> $result)? {
-            with_machine!(self, machine => machine.$name($($argument),*))
+            with_fitted!(self, fitted => with_machine!(fitted, it => it.$name($($argument),*)))
         }
     )*};
 }
 
 /// The most events that one operation adds.
-const GROWTH: usize = 3;
+const GROWTH: usize = 4;
 
-impl Weak {
-    /// Memory in which each of this many threads knows everything.
-    pub(crate) fn new(threads: usize) -> Self {
-        Self::Narrow(Machine { threads: vec![Default::default(); threads], ..Machine::default() })
-    }
-
+impl<const KINDS: usize> Fitted<KINDS> {
     #[inline]
-    pub(crate) fn copy(&mut self, source: &Self) {
+    fn copy(&mut self, source: &Self) {
         match (self, source) {
             (Self::Narrow(to), Self::Narrow(from)) => to.copy(from),
             (Self::Wide(to), Self::Wide(from)) => to.copy(from),
@@ -85,9 +101,8 @@ impl Weak {
         }
     }
 
-    /// Call it before each operation.
     #[inline]
-    pub(crate) fn make_room(&mut self) -> Result<(), Shortfall> {
+    fn make_room(&mut self) -> Result<(), Shortfall> {
         let events = with_machine!(&*self, machine => machine.events.len()) + GROWTH;
         *self = match self {
             Self::Narrow(machine) if events > 64 => Self::Wide(Box::new(machine.resize())),
@@ -99,16 +114,49 @@ impl Weak {
         };
         Ok(())
     }
+}
+
+impl Weak {
+    /// Memory in which each of this many threads knows everything.
+    pub(crate) fn new(threads: usize, used: Orderings) -> Self {
+        let fences = used.seq_cst_fences;
+        match (fences, used.seq_cst_accesses) {
+            (false, false) => Self::Unordered(Fitted::Narrow(Machine::new(threads, fences))),
+            (true, true) => Self::Both(Fitted::Narrow(Machine::new(threads, fences))),
+            _ => Self::Either(Fitted::Narrow(Machine::new(threads, fences))),
+        }
+    }
+
+    pub(crate) fn copy(&mut self, source: &Self) {
+        match (self, source) {
+            (Self::Unordered(to), Self::Unordered(from)) => to.copy(from),
+            (Self::Either(to), Self::Either(from)) => to.copy(from),
+            (Self::Both(to), Self::Both(from)) => to.copy(from),
+            (to, from) => *to = from.clone(),
+        }
+    }
+
+    /// Call it before each operation.
+    #[inline]
+    pub(crate) fn make_room(&mut self) -> Result<(), Shortfall> {
+        with_fitted!(self, fitted => fitted.make_room())
+    }
+
+    /// Whether it keeps a SeqCst order.
+    #[inline]
+    pub(crate) fn is_ordered(&self) -> bool {
+        !matches!(self, Self::Unordered(_))
+    }
 
     forward! {
         fn atomic(
             self: &mut Self,
             access: &Access,
             latest: &mut Latest,
-            choose: impl FnOnce(u8, Option<u8>) -> u8
+            choose: &mut dyn FnMut(u8, Option<u8>) -> u8
         ) -> Result<(Seen, Met), Shortfall>;
         fn sees_latest(self: &Self, thread: ThreadNo, object: Name) -> bool;
-        fn is_settled(self: &Self, object: Name) -> bool;
+        fn visit(self: &mut Self, thread: ThreadNo, place: Option<Name>);
         fn forget(self: &mut Self, object: Name);
         fn spawn(self: &mut Self, parent: ThreadNo);
         fn shadow(self: &mut Self, joiner: ThreadNo, thread: ThreadNo);
@@ -117,6 +165,8 @@ impl Weak {
         fn access(self: &mut Self, thread: ThreadNo, object: Name, sort: Sort, operation: u32);
         fn acquire(self: &mut Self, thread: ThreadNo, object: Name);
         fn release(self: &mut Self, thread: ThreadNo, object: Name);
+        fn open_tried(self: &mut Self, thread: ThreadNo, lock: Name);
+        fn fail_to_lock(self: &mut Self, thread: ThreadNo, lock: Name, is_held: bool);
         fn ring(self: &mut Self, by: ThreadNo, thread: ThreadNo);
         fn wake(self: &mut Self, thread: ThreadNo);
         fn fence(self: &mut Self, thread: ThreadNo, fence: Fence);
@@ -124,6 +174,7 @@ impl Weak {
         fn digest_thread(self: &Self, thread: ThreadNo, out: &mut impl FnMut(u64));
         fn digest(
             self: &Self,
+            threads: &[ThreadNo],
             rename: impl Fn(Name, Refs) -> (Name, u64),
             out: &mut impl FnMut(u64)
         );

@@ -1,8 +1,12 @@
-//! The C++20 memory model as axioms over execution graphs. It shares no code with the engines.
+//! RC11 as axioms over execution graphs. It shares no code with the engines.
 //!
-//! It builds every graph in which program order and reads-from have no cycle, tries every
-//! modification order, and keeps those that the axioms allow. A mutex is a word: to lock is an
-//! Acquire update of an even value, and to unlock is a Release store of twice the contents.
+//! It builds every graph in which program order and reads-from have no cycle, which is the axiom
+//! against thin air. Then it tries every modification order, and keeps those that the other axioms
+//! allow. The names are those of Lahav and others, "Repairing Sequential Consistency in C/C++11".
+//! Release sequences are C++20's, which a later store by the same thread does not continue.
+//!
+//! A mutex is a word: to lock is an update of an even value, and to unlock is a store of twice the
+//! contents. The two synchronise. A `try_lock` that fails reads an odd value, and gains nothing by it.
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
@@ -13,15 +17,7 @@ use itertools::Itertools;
 use crate::Behaviours;
 use crate::program::Instruction::{self, *};
 use crate::program::{DONE, FAILED, Program};
-
-/// Which total orders of the SeqCst operations count.
-#[derive(Clone, Copy, PartialEq)]
-pub enum SeqCstOrder {
-    /// Any that the standard allows.
-    Standard,
-    /// Only one that also agrees with program order and reads-from, as `explore` says of itself.
-    AsRun,
-}
+use crate::relation::Relation;
 
 const CELLS: usize = 3;
 const MUTEXES: usize = 5;
@@ -32,6 +28,7 @@ type Id = (usize, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Event {
+    instruction: Instruction,
     /// `None` for a fence.
     place: Option<usize>,
     /// `None` for a plain access.
@@ -51,12 +48,12 @@ struct Thread {
 }
 
 /// Takes a program of atomics, fences, cells, and locks that it unlocks and cannot deadlock on.
-pub fn enumerate(program: &Program, order: SeqCstOrder) -> Behaviours {
+pub fn enumerate(program: &Program) -> Behaviours {
     let (mut found, mut visited) = (Behaviours::default(), HashSet::new());
     let mut stack = vec![vec![Thread::default(); program.0.len()]];
     while let Some(graph) = stack.pop() {
         if graph.iter().zip(&program.0).all(|(thread, lines)| thread.next == lines.len()) {
-            judge(program, &graph, order, &mut found);
+            judge(program, &graph, &mut found);
         }
         for (me, thread) in graph.iter().enumerate() {
             let Some(line) = program.0[me].get(thread.next) else { continue };
@@ -90,14 +87,16 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
         }
         Cas { at, success, .. } => (at, Some(success)),
         Read(at) | Write(at, _) => (CELLS + at, None),
-        Lock(at, _) => (MUTEXES + at, Some(Acquire)),
-        Unlock(at) => (MUTEXES + at, Some(Release)),
+        Unlock(at) if thread.holds[at].is_none() => return vec![thread.clone()],
+        Lock(at, _) | TryLock(at, _) | Unlock(at) => (MUTEXES + at, Some(Relaxed)),
         Fence(ordering) => (0, Some(ordering)),
+        Light => (0, Some(Relaxed)),
+        Heavy => (0, Some(SeqCst)),
         other => panic!("the axioms do not cover {other:?}"),
     };
-    let event = Event { place: Some(place), ordering, reads: None, writes: None };
+    let event = Event { instruction, place: Some(place), ordering, reads: None, writes: None };
     let blind = match instruction {
-        Fence(_) => Some(Event { place: None, ..event }),
+        Fence(_) | Light | Heavy => Some(Event { place: None, ..event }),
         Store(_, value, _) | Write(_, value) => Some(Event { writes: Some(value), ..event }),
         Unlock(at) => Some(Event { writes: thread.holds[at].take().map(|v| 2 * v), ..event }),
         _ => None,
@@ -110,12 +109,19 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
     let sources = here.filter_map(|(id, other)| Some((Some(id), other.writes?))).chain([(None, 0)]);
     let mut all = Vec::new();
     for (source, old) in sources {
-        let mut way = |writes, ordering, seen| {
+        // To save time: no modification order has two updates just after one write.
+        let is_taken = events(graph).any(|(_, other)| {
+            (other.place, other.reads) == (Some(place), Some(source)) && other.writes.is_some()
+        });
+        let mut way = |writes: Option<u64>, ordering, seen| {
+            if is_taken && writes.is_some() {
+                return;
+            }
             let mut thread = thread.clone();
             thread.events.push(Event { reads: Some(source), writes, ordering, ..event });
             thread.seen.push(seen);
             match instruction {
-                Lock(at, value) => thread.holds[at] = Some(value),
+                Lock(at, value) | TryLock(at, value) => thread.holds[at] = writes.map(|_| value),
                 Cas { from, .. } => thread.spurious_failures += u8::from(seen == FAILED + from),
                 _ => {}
             }
@@ -125,8 +131,8 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
             Swap(_, value, _) => way(Some(value), ordering, old),
             Add(_, value, _) => way(Some(old + value), ordering, old),
             SetBit(..) if old % 2 == 0 => way(Some(old + 1), ordering, old),
-            SetBit(..) => way(None, Some(Relaxed), FAILED),
-            Lock(..) if old % 2 == 0 => way(Some(1), ordering, old / 2),
+            Lock(..) | TryLock(..) if old % 2 == 0 => way(Some(1), ordering, old / 2),
+            SetBit(..) | TryLock(..) => way(None, Some(Relaxed), FAILED),
             Lock(..) => {}
             Cas { from, to, failure, weak, .. } => {
                 if old == from {
@@ -144,101 +150,89 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
     all
 }
 
-/// A relation over up to 16 events.
-#[derive(Clone, Copy)]
-struct Relation([u16; 16]);
-
-impl Relation {
-    fn of(size: usize, holds: impl Fn(usize, usize) -> bool) -> Self {
-        let mut rows = [0; 16];
-        (0..size)
-            .cartesian_product(0..size)
-            .for_each(|(a, b)| rows[a] |= u16::from(holds(a, b)) << b);
-        Self(rows)
-    }
-
-    fn has(self, a: usize, b: usize) -> bool {
-        self.0[a] >> b & 1 == 1
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self(std::array::from_fn(|a| self.0[a] | other.0[a]))
-    }
-
-    fn then(self, other: Self) -> Self {
-        let onward = |row: u16| (0..16).fold(0, |all, b| all | (other.0[b] * (row >> b & 1)));
-        Self(self.0.map(onward))
-    }
-
-    fn repeated(self) -> Self {
-        (0..4).fold(self, |so_far, _| so_far.or(so_far.then(so_far)))
-    }
-
-    fn is_irreflexive(self) -> bool {
-        (0..16).all(|a| !self.has(a, a))
-    }
+/// Each way to say which of each light and heavy fence runs first, that `runs_before` allows.
+fn asymmetric_orders(all: &[Event], runs_before: Relation) -> Vec<Relation> {
+    let each = |instruction| all.iter().positions(move |event| event.instruction == instruction);
+    let both_ways = each(Light).cartesian_product(each(Heavy)).map(|(a, b)| [(a, b), (b, a)]);
+    let orders = both_ways.multi_cartesian_product();
+    let orders = orders.map(|pairs| Relation::of(all.len(), |a, b| pairs.contains(&(a, b))));
+    orders.filter(|&order| (order | runs_before).is_acyclic()).collect()
 }
 
-fn judge(program: &Program, graph: &[Thread], order: SeqCstOrder, found: &mut Behaviours) {
+fn judge(program: &Program, graph: &[Thread], found: &mut Behaviours) {
     let (ids, all): (Vec<Id>, Vec<Event>) = events(graph).unzip();
     let size = all.len();
     let only = |test: &dyn Fn(&Event) -> bool| Relation::of(size, |a, b| a == b && test(&all[a]));
     let with = |any: &[Ordering]| only(&|event| event.ordering.is_some_and(|o| any.contains(&o)));
-    let (same, fences) = (only(&|_| true), only(&|event| event.place.is_none()));
+    let (fences, writes) = (only(&|e| e.place.is_none()), only(&|e| e.writes.is_some()));
     let atomics = only(&|event| event.place.is_some() && event.ordering.is_some());
     let updates = only(&|event| event.reads.is_some() && event.writes.is_some());
-    let seq_cst = with(&[SeqCst]);
+    let locks = updates & only(&|event| event.place >= Some(MUTEXES));
+    let (seq_cst, heavy) = (with(&[SeqCst]), only(&|event| event.instruction == Heavy));
+    let failed_tries = only(&|event| matches!(event.instruction, TryLock(..))) - locks;
 
     let po = Relation::of(size, |a, b| ids[a].0 == ids[b].0 && a < b);
-    let rf = Relation::of(size, |a, b| all[b].reads == Some(Some(ids[a])));
-    let release_sequence = atomics.then(same.or(rf.then(updates).repeated()));
-    let release = with(&[Release, AcqRel, SeqCst]).then(same.or(fences.then(po)));
-    let acquire = same.or(po.then(fences)).then(with(&[Acquire, AcqRel, SeqCst]));
-    let sw = release.then(release_sequence).then(rf).then(acquire);
-    let hb = po.or(sw).repeated();
-    let strongly_hb = po.or(seq_cst.then(sw).then(seq_cst)).or(po.then(hb).then(po)).repeated();
-    let source = |a: usize| all[a].reads.map(|id| ids.iter().position(|&other| Some(other) == id));
+    let loc = Relation::of(size, |a, b| all[a].place.is_some() && all[a].place == all[b].place);
+    let every_rf = Relation::of(size, |a, b| all[b].reads == Some(Some(ids[a])));
+    let rf = every_rf - every_rf.then(failed_tries);
+    let rs = atomics.then(rf.then(updates).repeated().or_same());
+    let release = with(&[Release, AcqRel, SeqCst]).then(fences.then(po).or_same());
+    let acquire = po.then(fences).or_same().then(with(&[Acquire, AcqRel, SeqCst]));
+    let sw = release.then(rs).then(rf).then(atomics).then(acquire) | rf.then(locks);
+    let hb = (po | sw).repeated();
+    let scb_by_hb = po | (po - loc).then(hb).then(po - loc) | (hb & loc);
 
-    let writes_to = |place| {
-        (0..size).filter(|&a| all[a].place == Some(place) && all[a].writes.is_some()).collect_vec()
+    // What comes after each SeqCst fence, and what before it, with each order of asymmetric fences.
+    let around = |order: Relation| {
+        let after = (seq_cst & fences).then(hb) | heavy.then(order).then(hb.or_same());
+        (after, hb.then(seq_cst & fences) | hb.or_same().then(order).then(heavy), order)
     };
+    let arounds = asymmetric_orders(&all, po | every_rf).into_iter().map(around).collect_vec();
+
+    let source = |a: usize| all[a].reads.map(|id| ids.iter().position(|&other| Some(other) == id));
+    // The axiom of atomicity: an update comes just after the write that it reads.
     let orders = |place| {
-        let writes = writes_to(place);
+        let is_here = |&a: &usize| all[a].place == Some(place) && all[a].writes.is_some();
+        let writes = (0..size).filter(is_here).collect_vec();
         let is_atomic = |mo: &Vec<usize>| {
             let before = [None].into_iter().chain(mo.iter().copied().map(Some));
             mo.iter().zip(before).all(|(&a, before)| source(a).is_none_or(|read| read == before))
         };
-        writes.iter().copied().permutations(writes.len()).filter(is_atomic).collect_vec()
+        // To save time: coherence allows no other.
+        let follows_hb =
+            |mo: &Vec<usize>| mo.iter().tuple_combinations().all(|(&a, &b)| !hb.has(b, a));
+        let all = writes.iter().copied().permutations(writes.len());
+        all.filter(is_atomic).filter(follows_hb).collect_vec()
     };
-    for mo in (0..PLACES).map(orders).multi_cartesian_product() {
-        // The initial value is at 0, each write at an even time, and a read just after its write.
-        let written = |a| 2 + 2 * mo.iter().find_map(|mo| mo.iter().position(|&w| w == a)).unwrap();
-        let time = |a: usize| match (all[a].writes, source(a)) {
-            (Some(_), _) => written(a),
-            (None, read) => 1 + read.flatten().map_or(0, written),
+    for lists in (0..PLACES).map(orders).multi_cartesian_product() {
+        // The place in modification order of what an access writes, or else reads. 0 is initial.
+        let rank = |a: usize| {
+            let write = all[a].writes.map_or_else(|| source(a).flatten(), |_| Some(a))?;
+            lists.iter().find_map(|list| list.iter().position(|&other| other == write))
         };
-        let times = (0..size).map(time).collect_vec();
-        let together = |a: usize, b: usize| all[a].place.is_some() && all[a].place == all[b].place;
-        let coherence = Relation::of(size, |a, b| together(a, b) && times[a] < times[b]);
-
-        let from = seq_cst.then(same.or(fences.then(hb)));
-        let to = same.or(hb.then(fences)).then(seq_cst);
-        let forced = from.then(atomics).then(coherence).then(to).or(match order {
-            SeqCstOrder::Standard => seq_cst.then(strongly_hb).then(seq_cst),
-            SeqCstOrder::AsRun => po.or(rf),
-        });
-        if !hb.then(coherence).is_irreflexive() || !forced.repeated().is_irreflexive() {
+        let ranks = (0..size).map(|a| rank(a).map_or(0, |rank| rank + 1)).collect_vec();
+        let mo_or_rb = (Relation::of(size, |a, b| ranks[a] < ranks[b]) & loc).then(writes);
+        let eco = (rf | mo_or_rb).repeated();
+        let scb = scb_by_hb | mo_or_rb;
+        let has_seq_cst_order = |&(after, before, order): &(Relation, Relation, Relation)| {
+            let psc_base = (seq_cst | after).then(scb).then(seq_cst | before);
+            let psc_f = (after | after.then(eco).then(before)).then(seq_cst & fences);
+            let by_light = (seq_cst | after).then(hb.or_same()).then(order).then(heavy);
+            (psc_base | psc_f | by_light).is_acyclic()
+        };
+        let is_coherent = hb.then(eco).is_irreflexive();
+        if !is_coherent || !arounds.iter().any(has_seq_cst_order) {
             continue;
         }
 
         let conflict =
-            |a: usize, b| together(a, b) && all[a].ordering.is_none() && all[a].writes.is_some();
+            |a: usize, b| loc.has(a, b) && all[a].ordering.is_none() && all[a].writes.is_some();
         let races = |(a, b)| a != b && conflict(a, b) && !hb.has(a, b) && !hb.has(b, a);
         if (0..size).cartesian_product(0..size).any(races) {
             found.faults.insert(Property::DataRace);
         }
         let rows = graph.iter().map(|thread| [&thread.seen[..], &[DONE]].concat()).collect();
-        let last = |place: usize| mo[place].last().and_then(|&a| all[a].writes).unwrap_or(0);
+        let last = |place: usize| lists[place].last().and_then(|&a| all[a].writes).unwrap_or(0);
         found.outcomes.insert(program.outcome(rows, std::array::from_fn(last)));
     }
 }

@@ -37,7 +37,7 @@ fn check<T: Ord + Send + 'static>(
 }
 
 /// Returns the failures that came up, so that a test can see that its programs had some.
-fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) -> Vec<Property> {
+pub fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) -> Vec<Property> {
     let mut failures = BTreeSet::new();
     for text in programs {
         let right = enumerate(&Program::parse(&text), memory);
@@ -144,6 +144,12 @@ fn race<H: Send>(
 }
 
 const PLAIN: &[&[Reduction]] = &[&[Reduction::Sharing], &[Reduction::Sharing, Reduction::Fuse]];
+
+#[test]
+fn sharing_changes_nothing_in_the_seq_cst_order() {
+    let run = |text: &str| Program::parse(text).run();
+    against_itself(&Builder::new(), &PLAIN[..1], crate::seq_cst::rings(3, 2), run);
+}
 
 #[test]
 fn sharing_changes_nothing_in_blocking_programs() {

@@ -1,22 +1,24 @@
-//! Standard litmus tests, with C++20's answers. An ordering that is not written is Relaxed.
+//! Standard litmus tests, with RC11's answers. An ordering that is not written is Relaxed.
 //!
 //! Each row has a name, a program, and an outcome: what each thread sees, and after `=>` the last
 //! values of `x` and `y` if they matter.
 
-use bagcheck::sync::atomic::AtomicPtr;
-use bagcheck::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
+use bagcheck::closure::Builder;
+use bagcheck::explore::Reduction;
+use bagcheck::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
+use bagcheck::sync::atomic::{AtomicPtr, AtomicU64};
 use bagcheck::sync::cell::Plain;
-use bagcheck::sync::{Mutex, OnceLock};
+use bagcheck::sync::{Mutex, OnceLock, thread};
 use bagcheck::{Memory, Outcome, Property, Verdict};
 use itertools::Itertools;
 
-use crate::axioms::{self, SeqCstOrder};
+use crate::axioms;
 use crate::program::{DONE, Program};
-use crate::{explore, threads};
+use crate::{explore, explore_without, threads};
 
 type Row = (&'static str, &'static str, &'static str);
 
-/// C++20 allows these, and sequential consistency does not.
+/// RC11 allows these, with C++20's release sequences, and sequential consistency does not.
 #[rustfmt::skip]
 const ALLOWED: &[Row] = &[
     ("SB", "store x 1; load y | store y 1; load x", "0 | 0"),
@@ -41,6 +43,21 @@ const ALLOWED: &[Row] = &[
     ("2+2W", "store x 1 rel; store y 2 rel | store y 1 rel; store x 2 rel", " | => 1 1"),
     ("S", "store x 2; store y 1 | load y; store x 1", " | 1 => 2 1"),
     ("R", "store x 1 rel; store y 1 rel | store y 2 rel; load x acq", " | 0 => 1 2"),
+    // The SeqCst order need not follow the flow of data.
+    ("Z6.U", "store x 1 sc; store y 1 rel | add y 1 sc; load y | store y 3 sc; load x sc", " | 1 3 | 0"),
+    ("MP+sc data", "store x 1 sc; store y 1 | load y; load x sc", " | 1 0"),
+    ("ISA2+fences", "store x 1; fence sc; store y 1 | load y; store z 1 | load z; fence sc; load x", " | 1 | 1 0"),
+    // Reading a write with SeqCst does not make it SeqCst.
+    ("SB+read back", "store x 1 rel; load x sc; load y sc | store y 1 sc; load x sc", "1 0 | 0"),
+    ("IRIW+sc readers", "store x 1 | store y 1 | load x sc; load y sc | load y sc; load x sc", " | | 1 0 | 1 0"),
+    ("IRIW+acq+sc", "store x 1 sc | store y 1 sc | load x acq; load y sc | load y acq; load x sc", " | | 1 0 | 1 0"),
+    ("RWC+sc+fence", "store x 1 | load x; fence sc; load y | store y 1 sc; load x sc", " | 1 0 | 0"),
+    ("RWC+released at its own word", "store x 1 sc; store x 2 rel | load x acq; load y sc | store y 1 sc; load x sc", " | 2 0 | 0"),
+    // A lock is no fence, and a `try_lock` that fails is a Relaxed load.
+    ("SB+two mutexes", "store x 1; lock m 1; unlock m; load y | store y 1; lock n 1; unlock n; load x", "0 0 | 0 0"),
+    ("stale try_lock", "lock m 1; unlock m; store x 1 | load x; try_lock m 2; unlock m", "0 | 1 50"),
+    ("SB+try_lock", "lock m 1; unlock m; load x sc | store x 1 sc; try_lock m 2; unlock m", "0 0 | 50"),
+    ("MP+failed try_lock", "store x 1; lock m 1; unlock m | try_lock m 2; unlock m; load x", "0 | 50 0"),
 ];
 
 #[rustfmt::skip]
@@ -73,14 +90,14 @@ const FORBIDDEN: &[Row] = &[
     ("2+2W+fences", "store x 1; fence sc; store y 2 | store y 1; fence sc; store x 2", " | => 1 1"),
     ("S+rel+acq", "store x 2; store y 1 rel | load y acq; store x 1", " | 1 => 2 1"),
     ("LB+rel+acq", "load x acq; store y 1 rel | load y acq; store x 1 rel", "1 | 1"),
-];
-
-/// C++20 allows these, and `explore` does not: the SeqCst order goes against the flow of data.
-#[rustfmt::skip]
-const OMITTED: &[Row] = &[
-    ("Z6.U", "store x 1 sc; store y 1 rel | add y 1 sc; load y | store y 3 sc; load x sc", " | 1 3 | 0"),
-    ("MP+sc data", "store x 1 sc; store y 1 | load y; load x sc", " | 1 0"),
-    ("ISA2+fences", "store x 1; fence sc; store y 1 | load y; store z 1 | load z; fence sc; load x", " | 1 | 1 0"),
+    ("Z6.U+another place", "store x 1 sc; store y 1 rel | load y acq; store z 1 sc | store z 2 sc; load x sc", " | 1 | 0 => 1 1 2"),
+    ("RWC+by way of another word", "store x 1 sc | load x acq; store z 1 rel | load z acq; load x sc; load y sc | store y 1 sc; load x sc", " | 1 | 1 1 0 | 0"),
+    ("RWC+released after a cell", "store x 1 sc; read c; store x 2 rel | load x acq; load y sc | store y 1 sc; load x sc", "0 | 2 0 | 0"),
+    ("RWC+sc+acq+fence", "store x 1 rel | load x acq; fence sc; load y | store y 1 sc; load x sc", " | 1 0 | 0"),
+    ("fences through a Relaxed read", "store x 1; fence sc; store z 1 rel | load z acq; store y 1 | load y; fence sc; load x", " | 1 | 1 0"),
+    ("3.SB+fences", "store x 1; fence sc; load y | store y 1; fence sc; load z | store z 1; fence sc; load x", "0 | 0 | 0"),
+    ("MP+try_lock", "lock m 1; unlock m; store x 1 rel | load x acq; try_lock m 2; unlock m", "0 | 1 50"),
+    ("SB+try_lock+fences", "lock m 1; unlock m; fence sc; load x | store x 1; fence sc; try_lock m 2; unlock m", "0 0 | 50"),
 ];
 
 fn shows(outcomes: &std::collections::BTreeSet<Outcome>, wanted: &str) -> bool {
@@ -101,28 +118,26 @@ fn reaches(program: &str, memory: Memory, wanted: &str) -> bool {
     shows(&report.outcomes, wanted)
 }
 
-fn check(rows: &[Row], in_the_standard: bool, in_explore: bool) {
-    for &(name, program, wanted) in rows {
-        let standard = axioms::enumerate(&Program::parse(program), SeqCstOrder::Standard);
-        assert_eq!(shows(&standard.outcomes, wanted), in_the_standard, "{name} by the axioms");
-        assert_eq!(reaches(program, Memory::Weak, wanted), in_explore, "{name} under weak");
-        assert!(!reaches(program, Memory::Sc, wanted), "{name} under sc");
+fn check(rows: &[Row], is_allowed: bool) {
+    for &(name, text, wanted) in rows {
+        let program = Program::parse(text);
+        let right = axioms::enumerate(&program);
+        assert_eq!(shows(&right.outcomes, wanted), is_allowed, "{name} by the axioms");
+        for off in [&[][..], &[Reduction::Constants]] {
+            right.assert_matches(&explore_without(&program.model(), Memory::Weak, off), name);
+        }
+        assert!(!reaches(text, Memory::Sc, wanted), "{name} under sc");
     }
 }
 
 #[test]
 fn allowed_outcomes_are_reached() {
-    check(ALLOWED, true, true);
+    check(ALLOWED, true);
 }
 
 #[test]
 fn forbidden_outcomes_are_not() {
-    check(FORBIDDEN, false, false);
-}
-
-#[test]
-fn a_seq_cst_order_against_the_flow_of_data_is_omitted() {
-    check(OMITTED, true, false);
+    check(FORBIDDEN, false);
 }
 
 #[test]
@@ -131,10 +146,27 @@ fn load_buffering_is_omitted() {
 }
 
 #[test]
-fn a_stale_failure_of_try_lock_is_omitted() {
-    let program = "lock m 1; unlock m; store x 1 | load x; try_lock m 2";
-    assert!(reaches(program, Memory::Weak, "0 | 0 50"));
-    assert!(!reaches(program, Memory::Weak, "0 | 1 50"));
+fn waking_a_thread_is_no_fence() {
+    for (between, wanted) in [("enlist; unpark; park", "1 0 | 0"), ("notify_all", "0 | 0")] {
+        let text = format!("store x 1; {between}; load y | store y 1; fence sc; load x");
+        assert!(reaches(&text, Memory::Weak, wanted), "{text}");
+    }
+}
+
+#[test]
+fn spawning_and_joining_are_no_fences() {
+    let report = Builder::new().run(|| {
+        let (x, y) = (&AtomicU64::new(0), &AtomicU64::new(0));
+        let buffer = |mine: &AtomicU64, theirs: &AtomicU64| {
+            thread::scope(|scope| scope.spawn(|| mine.store(1, SeqCst)).join().unwrap());
+            theirs.load(Acquire)
+        };
+        thread::scope(|scope| {
+            let other = scope.spawn(move || buffer(y, x));
+            assert_ne!((buffer(x, y), other.join().unwrap()), (0, 0));
+        });
+    });
+    assert_eq!(report.unwrap().failure().map(Property::from), Some(Property::Panic));
 }
 
 #[test]

@@ -13,6 +13,8 @@ mod loops;
 mod pools;
 mod program;
 mod random;
+mod relation;
+mod seq_cst;
 mod subject;
 mod time;
 mod trust;

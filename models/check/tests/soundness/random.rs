@@ -5,7 +5,7 @@ use bagcheck::{Engine, Memory, Property, Report, Scheduler, Verdict};
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::axioms::{self, SeqCstOrder};
+use crate::axioms;
 use crate::program::Program;
 use crate::{Behaviours, explore, explore_without, interleavings, limits};
 
@@ -85,20 +85,28 @@ pub const BLOCKING: Phrases = &[
 pub const FENCES: Phrases =
     &["store X V S; light; load X L", "store X V S; heavy; load X L", "load X L", "store X B S"];
 
+/// How many times the usual number of programs to try.
+pub fn rounds() -> usize {
+    std::env::var("SOUNDNESS_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+}
+
+/// Puts one of its [`OPTIONS`] in place of each capital letter.
+pub fn fill(text: String, random: &mut Rng) -> String {
+    OPTIONS.into_iter().fold(text, |text, (letter, options)| {
+        let mut pieces = text.split(letter);
+        let first = pieces.next().unwrap().to_owned();
+        pieces.fold(first, |text, piece| text + random.choice(options).unwrap() + piece)
+    })
+}
+
 /// Programs of two or three threads, a third of them with twins, and at most `most` instructions.
 pub fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<Item = String> {
-    let rounds = std::env::var("SOUNDNESS_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let mut random = Rng::with_seed(most as u64);
     let program = move || {
         let mut thread = || {
             let chosen =
                 (0..random.usize(1..=2)).map(|_| random.choice(phrases).unwrap()).join("; ");
-            let fill = |text: String, (letter, options): (&str, &[&str])| {
-                let mut pieces = text.split(letter);
-                let first = pieces.next().unwrap().to_owned();
-                pieces.fold(first, |text, piece| text + random.choice(options).unwrap() + piece)
-            };
-            OPTIONS.into_iter().fold(chosen, fill)
+            fill(chosen, &mut random)
         };
         let mut threads = [thread(), thread(), thread()];
         if random.u8(..3) == 0 {
@@ -107,13 +115,13 @@ pub fn programs(phrases: Phrases, most: usize, count: usize) -> impl Iterator<It
         threads[..random.usize(2..=3)].join(" | ")
     };
     let is_small = move |text: &String| text.split([';', '|']).count() <= most;
-    std::iter::repeat_with(program).filter(is_small).take(count * rounds)
+    std::iter::repeat_with(program).filter(is_small).take(count * rounds())
 }
 
 pub fn enumerate(program: &Program, memory: Memory) -> Behaviours {
     match memory {
         Memory::Sc => interleavings::enumerate(program),
-        Memory::Weak => axioms::enumerate(program, SeqCstOrder::AsRun),
+        Memory::Weak => axioms::enumerate(program),
     }
 }
 

@@ -143,6 +143,7 @@ impl<N: Narrator> Wording<'_, N> {
             Op::TryLock(_) if seen.failed && !self.past.locked.contains(&object) => {
                 format!("finds {name} locked, not having seen its unlock")
             }
+            Op::TryLock(_) if record.is_stale => format!("finds {name} locked, which is stale"),
             Op::TryLock(_) if seen.failed => format!("finds {name} locked"),
             Op::Lock(_) | Op::TryLock(_) => format!("locks {name}"),
             Op::Unlock { .. } => format!("unlocks {name}"),

@@ -32,7 +32,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 source: None,
             };
             let state = &mut *self.state;
-            state.weak.atomic(&access, &mut state.objects[at].latest, |_, _| 0)?;
+            state.weak.atomic(&access, &mut state.objects[at].latest, &mut |_, _| 0)?;
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         self.state.core.operations += 1;
         if is_weak {
             self.state.weak.make_room()?;
+            self.visit(op);
             self.acquire_as_sole_owner(op);
         }
         let is_watched = self.world.is_closure
@@ -61,7 +62,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                 }
                 return Ok(seen);
             }
-            Op::Fence(fence) if is_weak => self.state.weak.fence(me, fence),
+            Op::Fence(fence) if is_weak => {
+                self.allow_fence(fence)?;
+                self.state.weak.fence(me, fence);
+            }
             Op::Fence(_) => {}
             Op::Read(object) => return self.access(object, Use::PlainRead, None),
             Op::Write { object, contents } => {
@@ -86,7 +90,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                     self.require(Fact::LocksAreTried)?;
                 }
                 self.leave_use_of_lock(usage, Kind::Mutex);
-                return self.lock(object);
+                return self.try_lock(object);
             }
             Op::Unlock { object, contents } => {
                 self.leave_use_of_lock(usage, Kind::Mutex);
@@ -161,6 +165,13 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if self.state.core.turns.focus == Focus::On { self.chosen.choose(options) } else { 0 }
     }
 
+    /// Once `sharing` is contradicted, a write may carry too little. The run goes on to learn more,
+    /// and reads only the latest values, so that the code never sees what cannot happen.
+    #[inline]
+    fn may_be_stale(&self) -> bool {
+        self.state.core.turns.focus == Focus::On && !self.sharing.is_contradicted()
+    }
+
     #[inline]
     pub(super) fn notice(&mut self, scheduling: Scheduling) -> Halting<(), M> {
         let (me, rules) = (self.me(), &self.world.task.model.rules);
@@ -221,7 +232,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     #[inline]
     fn races(&mut self, object: Name, sort: Sort) -> bool {
         let Some(operation) = self.state.weak.race(self.me(), object, sort) else { return false };
-        self.state.core.met = Met { operation, is_stale: false };
+        self.state.core.met = Met { operation, next: None };
         true
     }
 
@@ -319,6 +330,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             false if is_plain || (is_count && !self.world.facts.locks_are_tried) => {
                 Audience::UpToDate
             }
+            false if how == Some(Use::Load) && self.is_last_to_write(object) => Audience::Nobody,
             false => Audience::Anybody,
         };
         let access = Access {
@@ -326,16 +338,16 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             object,
             op,
             operation: self.state.core.operations,
-            audience,
+            audience: self.allow_access(object, op, is_plain, audience)?,
             narrow: self.world.narrow,
             weakest_read: self.world.weakest_read,
             source: self.source,
         };
+        let may_be_stale = self.may_be_stale();
         let (state, chosen) = (&mut *self.state, &mut *self.chosen);
-        let is_focused = state.core.turns.focus == Focus::On;
-        let choose = |ways, fitting: Option<u8>| {
+        let choose = &mut |ways, fitting: Option<u8>| {
             fitting.into_iter().for_each(|way| chosen.choices[0] = way);
-            let way = if is_focused { chosen.choose(ways) } else { 0 };
+            let way = if may_be_stale { chosen.choose(ways) } else { 0 };
             chosen.is_by_luck |= way != 0;
             way
         };
@@ -426,6 +438,22 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         Ok(std::mem::take(&mut self.state.objects[at].latest.value).into())
     }
 
+    fn try_lock(&mut self, object: Name) -> Halting<Seen, M> {
+        if self.has_stale_tries() {
+            self.world.facts.require(Fact::WeakerAccess)?;
+            let (me, at) = (self.me(), self.writable(object)?);
+            let is_held = self.state.objects[at].locked;
+            let may_fail = self.may_be_stale() && !self.state.weak.sees_latest(me, object);
+            if is_held || (may_fail && self.choose(2) == 1) {
+                self.check_lock(at)?;
+                self.chosen.is_by_luck |= !is_held;
+                self.state.weak.fail_to_lock(me, object, is_held);
+                return Ok(Seen { failed: true, ..Seen::default() });
+            }
+        }
+        self.lock(object)
+    }
+
     /// Opens a lock, or sets a signal.
     #[inline]
     fn release(&mut self, name: Name, is_set: bool, contents: Value) -> Halting<(), M> {
@@ -433,6 +461,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let object = &mut self.state.objects[at];
         (object.locked, object.latest.value) = (is_set, contents);
         if self.state.core.is_weak && object.kind != Kind::Latch {
+            if !is_set && self.has_stale_tries() && !self.is_never_tried(name) {
+                self.state.weak.open_tried(self.chosen.thread, name);
+            }
             self.state.weak.release(self.chosen.thread, name);
         }
         self.publish();

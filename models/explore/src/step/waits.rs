@@ -5,7 +5,7 @@ use std::time::Duration;
 use bagcheck_sync::engine::{Bell, Site, ThreadNo, Timer, Wait, Waking};
 
 use super::{Halting, Performer, Threads};
-use crate::clock::Jump;
+use crate::clock::{Jump, MANY_TICKS};
 use crate::facts::Fact;
 use crate::monitor::{Monitor, Scheduling};
 use crate::movers::Leftovers;
@@ -74,6 +74,10 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             false => timers.fire_once(site, timeout).map_err(Fact::Periodic)?,
         }
         let timers = *timers;
+        // No value stays stale for ever. A loop that is cut off at a bound must not be taken to hang.
+        if self.state.core.is_weak && world.facts.ticks_are_bounded && timers.fired > MANY_TICKS {
+            self.state.weak.catch_up(me);
+        }
         if self.moves_clock()? {
             self.state.core.clock.expire(timeout, &timers);
         }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 
 use bagcheck_sync::engine::{Fence, Refs, ThreadNo, Value};
 
+use super::known::{Known, Marks, Past};
 use super::view::View;
 use crate::op::Name;
 use crate::sets::ThreadSet;
@@ -21,8 +22,11 @@ pub(crate) enum Sort {
     Loaded,
     /// The releases of a lock or a signal that nobody has acquired yet.
     Unlock,
-    /// A value of an atomic word.
+    /// A value of an atomic word, or of a lock that is tried.
     Write,
+    /// SeqCst accesses to a word that a thread has released there, before going to another place.
+    /// Its marks have their past.
+    Tail,
 }
 
 impl Sort {
@@ -46,7 +50,7 @@ impl Sort {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Event<const WORDS: usize> {
+pub(super) struct Event<const WORDS: usize, const KINDS: usize> {
     pub(super) object: Name,
     pub(super) sort: Sort,
     /// Whether it is an update, which nothing may separate from the write before it.
@@ -54,41 +58,67 @@ pub(super) struct Event<const WORDS: usize> {
     /// Which operation of the run it was, for traces.
     pub(super) operation: u32,
     pub(super) value: Value,
-    pub(super) carries: View<WORDS>,
+    pub(super) carries: Known<WORDS, KINDS>,
+    pub(super) marks: Marks<WORDS, KINDS>,
+}
+
+impl<const WORDS: usize, const KINDS: usize> Event<WORDS, KINDS> {
+    #[inline(always)]
+    pub(super) fn map<const OTHER: usize>(
+        &self,
+        map: impl Fn(View<WORDS>) -> View<OTHER>,
+    ) -> Event<OTHER, KINDS> {
+        let Self { object, sort, glued, operation, value, carries, marks } = *self;
+        let (carries, marks) = (carries.map(&map), marks.map(|past| past.map(&map)));
+        Event { object, sort, glued, operation, value, carries, marks }
+    }
+
+    /// Whether nobody gains anything from it.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        self.carries.is_empty() && self.marks.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Views<const WORDS: usize> {
-    pub(super) now: View<WORDS>,
+pub(super) struct Views<const WORDS: usize, const KINDS: usize> {
+    pub(super) now: Known<WORDS, KINDS>,
     /// What it will know after an Acquire fence.
-    pub(super) acquirable: View<WORDS>,
+    pub(super) acquirable: Known<WORDS, KINDS>,
     /// What it knew at its last Release fence.
-    pub(super) released: View<WORDS>,
+    pub(super) released: Known<WORDS, KINDS>,
     /// What it will know once it wakes from `park`.
-    rung: View<WORDS>,
+    rung: Known<WORDS, KINDS>,
+    /// The past that its next SeqCst access has, wherever that is.
+    pub(super) own: Past<WORDS, KINDS>,
+    /// The object that it used last, if going to another would change anything.
+    pub(super) place: Option<Name>,
 }
 
-impl<const WORDS: usize> Views<WORDS> {
+impl<const WORDS: usize, const KINDS: usize> Views<WORDS, KINDS> {
     #[inline(always)]
-    fn map<const OTHER: usize>(self, map: impl Fn(View<WORDS>) -> View<OTHER>) -> Views<OTHER> {
-        let Self { now, acquirable, released, rung } = self;
-        let (now, acquirable) = (map(now), map(acquirable));
-        Views { now, acquirable, released: map(released), rung: map(rung) }
+    fn map<const OTHER: usize>(
+        self,
+        mut map: impl FnMut(Known<WORDS, KINDS>) -> Known<OTHER, KINDS>,
+        map_past: impl Fn(Past<WORDS, KINDS>) -> Past<OTHER, KINDS>,
+    ) -> Views<OTHER, KINDS> {
+        let Self { now, acquirable, released, rung, own, place } = self;
+        let (now, acquirable, own) = (map(now), map(acquirable), map_past(own));
+        Views { now, acquirable, released: map(released), rung: map(rung), own, place }
     }
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Machine<const WORDS: usize> {
+pub(crate) struct Machine<const WORDS: usize, const KINDS: usize> {
     /// Sorted by object and sort. The oldest write to a word is in no view: everybody knows it.
-    pub(super) events: Vec<Event<WORDS>>,
-    pub(super) threads: Vec<Views<WORDS>>,
-    /// What SeqCst operations, light fences and heavy fences have published.
-    pub(super) shared: [View<WORDS>; 3],
+    pub(super) events: Vec<Event<WORDS, KINDS>>,
+    pub(super) threads: Vec<Views<WORDS, KINDS>>,
+    /// The pasts of the light and the heavy fences so far.
+    pub(super) light: Past<WORDS, KINDS>,
+    pub(super) heavy: Past<WORDS, KINDS>,
+    /// Whether the program has SeqCst fences. If not, nothing is ever due to one.
+    pub(super) has_fences: bool,
 }
-
-pub(super) const SEQ_CST: usize = 0;
-const LIGHT: usize = 1;
-const HEAVY: usize = 2;
 
 pub(super) fn acquires(ordering: Ordering) -> bool {
     matches!(ordering, Acquire | AcqRel | SeqCst)
@@ -98,32 +128,34 @@ pub(super) fn releases(ordering: Ordering) -> bool {
     matches!(ordering, Release | AcqRel | SeqCst)
 }
 
-impl<const WORDS: usize> Machine<WORDS> {
-    #[inline]
-    pub(super) fn copy(&mut self, source: &Self) {
-        self.events.clone_from(&source.events);
-        self.threads.clone_from(&source.threads);
-        self.shared = source.shared;
+impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
+    /// Memory in which each of this many threads knows everything.
+    pub(super) fn new(threads: usize, has_fences: bool) -> Self {
+        Self { threads: vec![Views::default(); threads], has_fences, ..Self::default() }
     }
 
-    pub(super) fn resize<const OTHER: usize>(&self) -> Machine<OTHER> {
-        let event = |&Event { object, sort, glued, operation, value, carries }| Event {
-            object,
-            sort,
-            glued,
-            operation,
-            value,
-            carries: View::<WORDS>::resize(carries),
-        };
+    #[inline]
+    pub(super) fn copy(&mut self, source: &Self) {
+        let Self { events, threads, light, heavy, has_fences } = source;
+        self.events.clone_from(events);
+        self.threads.clone_from(threads);
+        (self.light, self.heavy, self.has_fences) = (*light, *heavy, *has_fences);
+    }
+
+    pub(super) fn resize<const OTHER: usize>(&self) -> Machine<OTHER, KINDS> {
+        let past = |past: Past<WORDS, KINDS>| past.map(View::resize);
+        let views = |views: &Views<WORDS, KINDS>| views.map(|known| known.map(View::resize), past);
         Machine {
-            events: self.events.iter().map(event).collect(),
-            threads: self.threads.iter().map(|views| views.map(View::resize)).collect(),
-            shared: self.shared.map(View::resize),
+            events: self.events.iter().map(|event| event.map(View::resize)).collect(),
+            threads: self.threads.iter().map(views).collect(),
+            light: past(self.light),
+            heavy: past(self.heavy),
+            has_fences: self.has_fences,
         }
     }
 
     #[inline]
-    fn range(&self, object: Name, sorts: RangeInclusive<Sort>) -> Range<usize> {
+    pub(super) fn range(&self, object: Name, sorts: RangeInclusive<Sort>) -> Range<usize> {
         let (events, mut start) = (&self.events[..], 0);
         while start < events.len() && events[start].object.0 < object.0 {
             start += 1;
@@ -144,17 +176,25 @@ impl<const WORDS: usize> Machine<WORDS> {
         self.range(object, Sort::Write..=Sort::Write)
     }
 
+    /// Changes all that anybody knows, and each past that is no part of that.
+    #[inline]
+    pub(super) fn change(
+        &mut self,
+        mut change: impl FnMut(Known<WORDS, KINDS>) -> Known<WORDS, KINDS>,
+        change_past: impl Fn(Past<WORDS, KINDS>) -> Past<WORDS, KINDS>,
+    ) {
+        for event in &mut self.events {
+            (event.carries, event.marks) = (change(event.carries), event.marks.map(&change_past));
+        }
+        (self.light, self.heavy) = (change_past(self.light), change_past(self.heavy));
+        for views in &mut self.threads {
+            *views = views.map(&mut change, &change_past);
+        }
+    }
+
     #[inline]
     fn change_views(&mut self, change: impl Fn(View<WORDS>) -> View<WORDS>) {
-        for event in &mut self.events {
-            event.carries = change(event.carries);
-        }
-        for view in &mut self.shared {
-            *view = change(*view);
-        }
-        for views in &mut self.threads {
-            *views = views.map(&change);
-        }
+        self.change(|known| known.map(&change), |past| past.map(&change));
     }
 
     /// Inserts an event. Whoever knew the one that it displaces knows it too, if `is_older`.
@@ -163,15 +203,15 @@ impl<const WORDS: usize> Machine<WORDS> {
         at: usize,
         (object, sort, operation): (Name, Sort, u32),
         is_older: bool,
-    ) -> &mut Event<WORDS> {
+    ) -> &mut Event<WORDS, KINDS> {
         let (below, kept) = (View::below(at), View::below(at + usize::from(is_older)));
         self.change_views(|view| (view - below).up() | view & kept);
-        let (value, carries) = Default::default();
-        self.events.insert(at, Event { object, sort, glued: false, operation, value, carries });
+        let (glued, value, carries, marks) = Default::default();
+        self.events.insert(at, Event { object, sort, glued, operation, value, carries, marks });
         &mut self.events[at]
     }
 
-    fn remove(&mut self, mut doomed: View<WORDS>) {
+    pub(super) fn remove(&mut self, mut doomed: View<WORDS>) {
         while let Some(at) = doomed.last() {
             let below = View::below(at);
             doomed = doomed & below;
@@ -181,24 +221,20 @@ impl<const WORDS: usize> Machine<WORDS> {
     }
 
     #[inline]
-    pub(super) fn learn(&mut self, thread: ThreadNo, view: View<WORDS>) {
+    pub(super) fn learn(&mut self, thread: ThreadNo, known: Known<WORDS, KINDS>) {
         let views = &mut self.threads[thread.index()];
-        (views.now, views.acquirable) = (views.now | view, views.acquirable | view);
+        (views.now, views.acquirable) = (views.now | known, views.acquirable | known);
     }
 
     /// Whether `thread` can read only the latest value of a word.
     pub(super) fn sees_latest(&self, thread: ThreadNo, object: Name) -> bool {
         let writes = self.writes(object);
-        writes.len() <= 1 || self.threads[thread.index()].now.contains(writes.end - 1)
-    }
-
-    pub(super) fn is_settled(&self, object: Name) -> bool {
-        self.writes(object).len() <= 1
+        writes.len() <= 1 || self.threads[thread.index()].now.events.contains(writes.end - 1)
     }
 
     /// Drops every event of an object that is gone.
     pub(super) fn forget(&mut self, object: Name) {
-        self.remove(View::span(self.range(object, Sort::Stored..=Sort::Write)));
+        self.remove(View::span(self.range(object, Sort::Stored..=Sort::Tail)));
     }
 
     pub(super) fn spawn(&mut self, parent: ThreadNo) {
@@ -208,46 +244,51 @@ impl<const WORDS: usize> Machine<WORDS> {
 
     /// `joiner` will do nothing until `thread` has ended, and will then know all that it knew.
     pub(super) fn shadow(&mut self, joiner: ThreadNo, thread: ThreadNo) {
-        self.learn(joiner, self.threads[thread.index()].now);
-    }
-
-    fn all_writes(&self) -> View<WORDS> {
-        let mut writes = View::EMPTY;
-        for (at, pair) in self.events.windows(2).enumerate() {
-            if pair[0].sort == Sort::Write && pair[0].object == pair[1].object {
-                writes.insert(at + 1);
-            }
-        }
-        writes
+        // Ending and joining are at places of their own.
+        let Views { now, own, .. } = self.threads[thread.index()];
+        self.learn(joiner, Known { passed: now.passed | own, ..now });
+        self.threads[joiner.index()].place = None;
     }
 
     /// Leaves `thread` no stale value to read. Nothing more happens before it.
     pub(super) fn catch_up(&mut self, thread: ThreadNo) {
-        self.learn(thread, self.all_writes());
+        let (mut writes, mut due) = (View::EMPTY, Past::EMPTY);
+        for (at, [older, event]) in self.events.array_windows().enumerate() {
+            if (older.sort, event.sort, older.object) == (Sort::Write, Sort::Write, event.object) {
+                writes.insert(at + 1);
+                due |= event.marks.for_readers;
+            }
+        }
+        self.hear(thread, writes, due);
     }
 
     /// The operation that an access of this sort would race with.
     #[inline]
     pub(super) fn race(&self, thread: ThreadNo, object: Name, sort: Sort) -> Option<u32> {
         let conflicting = View::span(self.range(object, sort.races_with()));
-        let unknown = conflicting - self.threads[thread.index()].now;
+        let unknown = conflicting - self.threads[thread.index()].now.events;
         unknown.last().map(|at| self.events[at].operation)
     }
 
     /// Notes an access. It takes the place of those that happen before it and race with no more.
     pub(super) fn access(&mut self, thread: ThreadNo, object: Name, sort: Sort, operation: u32) {
         let covered = View::span(self.range(object, sort.covers()));
-        self.remove(covered & self.threads[thread.index()].now);
+        self.remove(covered & self.threads[thread.index()].now.events);
         let at = self.range(object, sort..=sort).start;
         self.insert(at, (object, sort, operation), false);
-        self.learn(thread, View::span(at..at + 1));
+        self.learn(thread, Known::of(View::span(at..at + 1)));
     }
 
     pub(super) fn acquire(&mut self, thread: ThreadNo, object: Name) {
-        for at in self.range(object, Sort::Unlock..=Sort::Unlock) {
+        let events = self.range(object, Sort::Unlock..=Sort::Write);
+        for at in events.clone() {
             // Until the next release, nobody else can gain this view.
             let carried = std::mem::take(&mut self.events[at].carries);
             self.learn(thread, carried);
+        }
+        // Anybody who tries the lock now fails, whatever it knows. See `tried`.
+        if events.last().is_some_and(|at| self.events[at].sort == Sort::Write) {
+            self.remove(View::span(self.writes(object)));
         }
     }
 
@@ -273,22 +314,18 @@ impl<const WORDS: usize> Machine<WORDS> {
     }
 
     pub(super) fn fence(&mut self, thread: ThreadNo, fence: Fence) {
-        let (ordering, gains, publishes): (_, &[_], &[_]) = match fence {
-            Fence::Plain(SeqCst) => (SeqCst, &[SEQ_CST], &[SEQ_CST]),
-            Fence::Plain(ordering) => (ordering, &[], &[]),
-            Fence::Light => (Relaxed, &[HEAVY], &[LIGHT]),
-            Fence::Heavy => (SeqCst, &[SEQ_CST, LIGHT], &[SEQ_CST, HEAVY]),
+        let ordering = match fence {
+            Fence::Plain(ordering) => ordering,
+            Fence::Light => Relaxed,
+            Fence::Heavy => SeqCst,
         };
         if acquires(ordering) {
             self.learn(thread, self.threads[thread.index()].acquirable);
         }
-        gains.iter().for_each(|&which| self.learn(thread, self.shared[which]));
-        let now = self.threads[thread.index()].now;
-        for &which in publishes {
-            self.shared[which] |= now & self.all_writes();
-        }
+        self.order_fence(thread, fence);
         if releases(ordering) {
-            self.threads[thread.index()].released = now;
+            let views = &mut self.threads[thread.index()];
+            views.released = views.now;
         }
     }
 
@@ -297,26 +334,31 @@ impl<const WORDS: usize> Machine<WORDS> {
         let mut common = View::FULL;
         for (views, thread) in self.threads.iter_mut().zip((0..).map(ThreadNo)) {
             if active.contains(thread) {
-                common = common & views.now;
+                common = common & views.now.events;
             } else {
                 *views = Views::default();
             }
         }
         // Going backwards meets the newest write that everybody knows before those that it hides.
-        let (mut doomed, mut hiding, mut newer) = (View::EMPTY, None, None);
+        let (mut doomed, mut tails, mut hiding) = (View::EMPTY, View::EMPTY, None);
+        let mut newer = None;
         for (at, event) in self.events.iter_mut().enumerate().rev() {
-            let is_idle = || (event.carries - common).is_empty();
+            let is_idle = |event: &Event<WORDS, KINDS>| event.map(|view| view - common).is_idle();
             let is_doomed = match event.sort {
-                Sort::Unlock => is_idle(),
+                Sort::Unlock => is_idle(event),
                 Sort::Write if hiding == Some(event.object) => true,
                 Sort::Write => {
                     let is_latest = newer.replace(event.object) != Some(event.object);
                     if common.contains(at) {
-                        hiding = newer;
+                        // Whoever knows of a write has what is there for its readers.
+                        (hiding, event.glued, event.marks.for_readers) =
+                            (newer, false, Past::EMPTY);
                     }
-                    let is_settled = is_latest && common.contains(at) && is_idle();
-                    event.glued &= !common.contains(at);
-                    is_settled
+                    is_latest && common.contains(at) && is_idle(event)
+                }
+                Sort::Tail => {
+                    tails.insert(at);
+                    false
                 }
                 _ => common.contains(at),
             };
@@ -324,13 +366,23 @@ impl<const WORDS: usize> Machine<WORDS> {
                 doomed.insert(at);
             }
         }
+        // A tail that everybody knows of still has its edges.
+        let common = common - tails;
         if !common.is_empty() {
             self.change_views(|view| view - common);
         }
         self.remove(doomed | self.lone_writes());
+        if KINDS > 0 {
+            if !tails.is_empty() {
+                self.tidy_tails();
+            }
+            for views in self.threads.iter_mut().filter(|views| views.own == views.now.passed) {
+                views.place = None;
+            }
+        }
     }
 
-    /// The writes that are their word's only one, and that carry nothing.
+    /// The writes that are their word's only one, and are idle.
     #[inline]
     fn lone_writes(&self) -> View<WORDS> {
         let (mut lone, events) = (View::EMPTY, &self.events[..]);
@@ -339,7 +391,7 @@ impl<const WORDS: usize> Machine<WORDS> {
         };
         for (at, event) in events.iter().enumerate() {
             if event.sort == Sort::Write
-                && event.carries.is_empty()
+                && event.is_idle()
                 && !is_write_of(at + 1, event.object)
                 && !is_write_of(at.wrapping_sub(1), event.object)
             {
@@ -357,28 +409,35 @@ impl<const WORDS: usize> Machine<WORDS> {
 
     #[inline]
     pub(super) fn digest_thread(&self, thread: ThreadNo, out: &mut impl FnMut(u64)) {
-        let Views { now, acquirable, released, rung } = &self.threads[thread.index()];
-        for word in 0..self.used_words() {
-            for view in [now, acquirable, released, rung] {
-                out(view.0[word]);
-            }
-        }
+        // `digest` has the place, whose name mentions a thread.
+        let Views { now, acquirable, released, rung, own, place: _ } =
+            &self.threads[thread.index()];
+        let words = self.used_words();
+        [now, acquirable, released, rung].into_iter().for_each(|known| known.digest(words, out));
+        own.digest(words, out);
     }
 
+    /// `threads` lists them in the fingerprint's order.
     #[inline]
     pub(super) fn digest(
         &self,
+        threads: &[ThreadNo],
         rename: impl Fn(Name, Refs) -> (Name, u64),
         out: &mut impl FnMut(u64),
     ) {
         let words = self.used_words();
-        self.shared.iter().for_each(|view| view.0[..words].iter().for_each(|&word| out(word)));
-        for Event { object, sort, glued, operation: _, value, carries } in &self.events {
+        for thread in threads.iter().filter(|_| KINDS > 0) {
+            let place = self.threads[thread.index()].place;
+            out(place.map_or(0, |place| rename(place, Refs::default()).0.0));
+        }
+        [self.light, self.heavy].iter().for_each(|past| past.digest(words, out));
+        for Event { object, sort, glued, operation: _, value, carries, marks } in &self.events {
             let (object, refs) = rename(*object, value.refs);
             out(object.0);
             out(value.bits);
             out(refs << 4 | (*sort as u64) << 1 | u64::from(*glued));
-            carries.0[..words].iter().for_each(|&word| out(word));
+            carries.digest(words, out);
+            marks.digest(words, out);
         }
     }
 }

@@ -69,6 +69,11 @@ impl<const WORDS: usize> View<WORDS> {
         Self::build(|at| self.0[at] >> 1 | if at + 1 < WORDS { self.0[at + 1] << 63 } else { 0 })
     }
 
+    #[inline(always)]
+    pub(super) fn digest(&self, words: usize, out: &mut impl FnMut(u64)) {
+        self.0[..words].iter().for_each(|&word| out(word));
+    }
+
     pub(super) fn resize<const OTHER: usize>(self) -> View<OTHER> {
         View::build(|at| self.0.get(at).copied().unwrap_or(0))
     }
