@@ -20,7 +20,7 @@ use super::patience::Patience;
 use super::shared::{Closer, Shared};
 use super::validation::validate;
 use crate::BorrowError;
-use crate::sync::pool::only_result;
+use crate::sync::pool::{Counted, only_result};
 use crate::sync::{Deadline, Locked, Parker, Wakeup};
 
 /// Where a caller and its validators meet.
@@ -49,7 +49,7 @@ struct Race<'a, M: Manager> {
     shared: &'a Arc<Shared<M>>,
     patience: &'a Patience,
     parker: Parker,
-    inbox: Arc<Locked<Inbox<M>>>,
+    inbox: Counted<Locked<Inbox<M>>>,
 }
 
 impl<M: Manager> Shared<M> {
@@ -60,7 +60,7 @@ impl<M: Manager> Shared<M> {
     ) -> Borrowed<M> {
         let parker = Parker::current();
         let caller = Some(Wakeup(parker.waker().clone()));
-        let inbox = Arc::new(Locked::new(Inbox { caller, running: 0, passed: None }));
+        let inbox = Counted::new(Locked::new(Inbox { caller, running: 0, passed: None }));
         let race = Race { shared: self, patience, parker, inbox };
         let result = race.run(first);
         let unwanted = race.inbox.with(|inbox| {
@@ -109,7 +109,7 @@ impl<M: Manager> Race<'_, M> {
 
     fn enter(&self, held: Held<M>, priority: Priority) {
         self.inbox.with(|inbox| inbox.running += 1);
-        let inbox = Arc::clone(&self.inbox);
+        let inbox = Counted::clone(&self.inbox);
         self.shared
             .validators
             .run(priority, move || report(validate(held, Call::Validate), &inbox));

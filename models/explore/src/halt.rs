@@ -12,8 +12,9 @@ pub(crate) enum Halt<P> {
     Unknown,
     /// Something that the search assumed is false, so it must start again.
     Learnt(Fact),
-    /// Probing a spin loop ran the thread past its exit. Rerun the path.
-    LoopWasFinite,
+    /// Probing a spin loop ran the thread past its exit, or needs more to be noted of its earlier
+    /// turns. Rerun the path.
+    LoopNeedsRerun,
     /// The thread has found no excuse for the data race that it was told of.
     Raced,
 }

@@ -37,7 +37,7 @@ pub(crate) type Run<'a, M> = Execution<'a, M, Historied<'a, M>>;
 
 struct Thread<E> {
     pending: Step<E>,
-    /// Its stack there, if it has been there before in its current call.
+    /// Its stack there, if that is the head of a loop that it has been round in its current call.
     stack: Option<StackHash>,
     history: Rc<RefCell<History>>,
     /// What it has done in its current call.
@@ -217,7 +217,8 @@ impl<M: Monitor> Historied<'_, M> {
         let repeated = |thread: &Thread<_>, state: &_| {
             loops::repeated_turn(&thread.trail, thread.pending, in_region, state).map(<[_]>::to_vec)
         };
-        let is_back = loops::is_back(&thread.trail, thread.pending);
+        let is_back =
+            memo.loop_heads.contains(step.site) && loops::is_back(&thread.trail, thread.pending);
         let stack = is_back.then(|| self.fibers.stack_hash(number));
         thread.stack = stack;
         let edge = if let Some(edge) = memo.edge(done.node, heard) {
@@ -235,12 +236,13 @@ impl<M: Monitor> Historied<'_, M> {
             edge
         } else {
             let edge = match repeated(thread, state) {
+                Some(_) if memo.loop_heads.insert(step.site) => return Err(Halt::LoopNeedsRerun),
                 Some(turn) if turn[0].stack == stack && !memo.counted_loops.contains(&hash) => {
                     let is_known = memo.endless_loops.contains(step.site);
                     let turns = if is_known { loops::LATER_TEST } else { loops::FIRST_TEST };
                     if !self.is_endless(state, number, &turn, turns) {
                         memo.counted_loops.insert(hash);
-                        return Err(Halt::LoopWasFinite);
+                        return Err(Halt::LoopNeedsRerun);
                     }
                     memo.endless_loops.insert(step.site);
                     Edge { to: turn[0].node, keeps, folds: true }

@@ -41,6 +41,8 @@ pub(crate) struct Memo<M: Monitor> {
     nodes: Vec<Node<M::Event>>,
     by_history: HashMap<u64, NodeId, FixedState>,
     other_edges: HashMap<(NodeId, Seen), Edge, FixedState>,
+    /// Where a thread has been seen to repeat itself. Only there is its stack worth hashing.
+    pub(crate) loop_heads: HashSet<Site, FixedState>,
     /// Histories that looked like an endless loop, and turned out to be a counted one.
     pub(crate) counted_loops: HashSet<u64, FixedState>,
     /// Where loops have turned out to be endless.
@@ -49,8 +51,9 @@ pub(crate) struct Memo<M: Monitor> {
 
 impl<M: Monitor> Default for Memo<M> {
     fn default() -> Self {
-        let (nodes, by_history, other_edges, counted_loops, endless_loops) = Default::default();
-        Self { nodes, by_history, other_edges, counted_loops, endless_loops }
+        let (nodes, by_history, other_edges) = Default::default();
+        let (loop_heads, counted_loops, endless_loops) = Default::default();
+        Self { nodes, by_history, other_edges, loop_heads, counted_loops, endless_loops }
     }
 }
 

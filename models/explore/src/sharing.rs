@@ -53,6 +53,9 @@ impl Uses {
     pub(crate) const ALL: Self = Self(u128::MAX / u16::MAX as u128);
     /// Those that can see or follow an atomic word's older values.
     pub(crate) const INSPECTING: Self = Self::of(&[Use::Load, Use::Update]);
+    /// Any use of an atomic word.
+    pub(crate) const ATOMIC: Self =
+        Self::of(&[Use::Load, Use::Update, Use::Retain, Use::Release, Use::ReleaseLast]);
     pub(crate) const OWNING: Self = Self::of(&[Use::PlainWrite]);
     pub(crate) const TRYING: Self = Self::of(&[Use::TryLock]);
     pub(crate) const NESTING: Self = Self::of(&[Use::LockAndAskForMore]);

@@ -168,7 +168,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
             if sharing.is_contradicted() {
                 return Err(Fact::Shared.into());
             }
-            if !matches!(result, Err(Halt::LoopWasFinite)) {
+            if !matches!(result, Err(Halt::LoopNeedsRerun)) {
                 return result;
             }
             self.world.tick(0)?;

@@ -9,31 +9,43 @@ mod adapter;
 use bagcheck::Profile::{Deep, Default};
 use bagcheck::Witness::*;
 use bagcheck::gate::Runs;
-use bagcheck::{Adapter, Engine, Fault, Memory, Profile, Scheduler, Suite};
+use bagcheck::{Adapter, Bounds, Engine, Fault, Life, Memory, Profile, Scheduler, Suite};
 
 use adapter::{Kind, Variant, asymmetric, modelled, native};
 
 macro_rules! variants {
-    ($($name:ident: $kind:ident, [$($fault:ident),*];)*) => {$(
+    ($($name:ident: $kind:ident, [$($fault:ident),*], $bounds:ident;)*) => {$(
         struct $name;
 
         impl Variant for $name {
             const KIND: Kind = Kind::$kind;
             const FAULTS: &'static [Fault] = &[$(Fault::$fault),*];
+            const BOUNDS: Bounds = $bounds;
         }
     )*};
 }
 
+const WHOLE: Bounds = Bounds::DEFAULT;
+/// The pool's own threads come to rest before the scripts start, and before it is dropped.
+const SETTLED: Bounds = Bounds { life: Life::Settled, ..WHOLE };
+/// Time also passes only in waits, and where a script says so.
+const SCRIPTED_TIME: Bounds = Bounds { clock_steps: 0, ..SETTLED };
+const ONE_STEP: Bounds = Bounds { clock_steps: 1, ..SETTLED };
+
 variants! {
-    Full: Full, [Error, Panic];
-    FullFaultless: Full, [];
-    Lazy: Lazy, [Error, Panic];
-    LazyFaultless: Lazy, [];
-    Hanging: Lazy, [Hang];
-    Watched: Watched, [Hang];
-    Impatient: Impatient, [];
-    Timed: Timed, [Error, Panic];
-    TimedFaultless: Timed, [];
+    Full: Full, [Error, Panic], SETTLED;
+    FullFaultless: Full, [], SETTLED;
+    Lazy: Lazy, [Error, Panic], SETTLED;
+    LazyFaultless: Lazy, [], SETTLED;
+    Hanging: Lazy, [Hang], SETTLED;
+    Watched: Watched, [Hang], SCRIPTED_TIME;
+    Impatient: Impatient, [], SCRIPTED_TIME;
+    Timed: Timed, [Error, Panic], SCRIPTED_TIME;
+    TimedFaultless: Timed, [], SCRIPTED_TIME;
+    Drifting: Timed, [], ONE_STEP;
+    WholeFull: Full, [], WHOLE;
+    WholeLazy: Lazy, [Error, Panic], WHOLE;
+    WholeTimed: Timed, [], WHOLE;
 }
 
 const SC: Engine = Engine::Explore(Memory::Sc);
@@ -163,6 +175,14 @@ pub(crate) fn suites() -> Vec<Suite> {
         return_vs_close: SMALL, 1, "borrow requite | close", [Lent];
         return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
     };
+    let drifting = suite! { "pool-drifting", modelled, Drifting;
+    };
+    let whole_full = suite! { "pool-whole", modelled, WholeFull;
+    };
+    let whole_lazy = suite! { "pool-whole-lazy", modelled, WholeLazy;
+    };
+    let whole_timed = suite! { "pool-whole-timed", modelled, WholeTimed;
+    };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
     // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.
     let full = full.defer_faults_beyond(1, |job| {
@@ -181,6 +201,10 @@ pub(crate) fn suites() -> Vec<Suite> {
         impatient,
         timed,
         timed_faultless,
+        drifting,
+        whole_full,
+        whole_lazy,
+        whole_timed,
         asymmetric,
     ]
 }

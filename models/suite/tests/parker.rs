@@ -22,8 +22,6 @@ use bagcheck_sync::cell::Plain;
 use parker::{Deadline, Parker};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The outcome of a thread that sleeps for good. A model's timer may always fail to expire.
-const ASLEEP: &[bool] = &[];
 
 type Sleeper = fn() -> Vec<bool>;
 
@@ -93,8 +91,12 @@ fn park_does_not_return_without_a_wake() {
         disturb();
         vec![Parker::current().park(Deadline::NEVER)]
     };
-    assert_outcomes(sleeper, &[ASLEEP]);
-    assert_outcomes(|| vec![Parker::current().park(Deadline::after(Duration::MAX))], &[ASLEEP]);
+    let patient = || vec![Parker::current().park(Deadline::after(Duration::MAX))];
+    for sleeper in [sleeper, patient] {
+        for memory in [Memory::Sc, Memory::Weak] {
+            assert_eq!(explore(sleeper, memory, None).property(), Some(Property::Deadlock));
+        }
+    }
 }
 
 #[test]
@@ -104,7 +106,7 @@ fn a_timeout_returns_false_and_is_never_early() {
         let start = Instant::now();
         vec![Parker::current().park(Deadline::after(TIMEOUT)), start.elapsed() >= TIMEOUT]
     };
-    assert_outcomes(sleeper, &[&[false, true], ASLEEP]);
+    assert_outcomes(sleeper, &[&[false, true]]);
     assert_outcomes(|| vec![poll(&Parker::current())], &[&[false]]);
 }
 
@@ -127,7 +129,7 @@ fn a_nested_wait_does_not_take_the_outer_ones_wake() {
         wake_with_a_note(&outer);
         vec![inner.park(Deadline::after(TIMEOUT)), outer.park(Deadline::NEVER)]
     };
-    assert_outcomes(sleeper, &[&[false, true], ASLEEP]);
+    assert_outcomes(sleeper, &[&[false, true]]);
 }
 
 #[test]

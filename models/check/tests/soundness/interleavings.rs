@@ -37,6 +37,8 @@ struct Machine {
     cells: [u64; 2],
     owners: [Option<usize>; 2],
     contents: [u64; 2],
+    /// The mutex that the condition variable was first used with.
+    partner: Option<usize>,
     tally: u64,
     queue: VecDeque<usize>,
     once: u64,
@@ -58,6 +60,9 @@ pub fn enumerate(program: &Program) -> Behaviours {
         }
         let before = stack.len();
         let running = || next.iter().enumerate().filter_map(|(me, next)| Some((me, (*next)?)));
+        if running().any(|(me, next)| machine.waits_with_a_second_mutex(me, next)) {
+            found.faults.insert(Property::Panic);
+        }
         stack.extend(running().flat_map(|(me, instruction)| machine.steps(me, instruction)));
         if stack.len() == before && running().next().is_some() {
             found.faults.insert(Property::Deadlock);
@@ -104,6 +109,11 @@ impl Machine {
     fn sleepers(&self) -> Vec<usize> {
         let sleeps = |&thread: &usize| matches!(self.threads[thread].midway, Midway::Asleep(_));
         (0..self.threads.len()).filter(sleeps).collect()
+    }
+
+    fn waits_with_a_second_mutex(&self, me: usize, instruction: Instruction) -> bool {
+        let is_second = |at| self.partner.is_some_and(|first| first != at);
+        matches!(instruction, Wait(at) if self.owners[at] == Some(me) && is_second(at))
     }
 
     fn spurious_step(&self, me: usize, instruction: Instruction) -> Option<Self> {
@@ -160,6 +170,7 @@ impl Machine {
             (_, Unlock(at)) => after.owners[at].take().and(None),
             (_, Wait(at)) => {
                 (after.owners[at], after.threads[me].midway) = (None, Midway::Asleep(at));
+                after.partner.get_or_insert(at);
                 return vec![after];
             }
             (_, NotifyOne) if !self.sleepers().is_empty() => {

@@ -31,7 +31,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     /// Checks an access against the facts, and returns the audience that it may count on.
     ///
     /// If all accesses are SeqCst, RC11 gives just the interleavings. That stays so with locks, which
-    /// order what comes before them and after, and with any word that no rival inspects.
+    /// order what comes before them and after, and with any word that no rival uses.
     #[inline]
     pub(super) fn allow_access(
         &mut self,
@@ -55,8 +55,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let is_harmless = orderings == [SeqCst; 2]
             || is_plain
             || is_count
-            || (self.learns_sharing()
-                && self.sharing.is_spared(me, rivals, word, Uses::INSPECTING));
+            || (self.learns_sharing() && self.sharing.is_spared(me, rivals, word, Uses::ATOMIC));
         match audience {
             _ if !is_harmless => Err(Fact::WeakerAccess),
             Audience::Anybody => Ok(Audience::UpToDate),

@@ -4,7 +4,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use super::view::View;
+use super::view::{Packer, View};
 
 /// The writes that come before some point in the SeqCst order.
 ///
@@ -68,8 +68,8 @@ impl<const WORDS: usize, const KINDS: usize> Past<WORDS, KINDS> {
     }
 
     #[inline(always)]
-    pub(super) fn digest(&self, words: usize, out: &mut impl FnMut(u64)) {
-        self.0.iter().for_each(|view| view.digest(words, out));
+    pub(super) fn digest(&self, out: &mut Packer<impl FnMut(u64)>) {
+        self.0.iter().for_each(|view| out.pack(view));
     }
 }
 
@@ -132,10 +132,10 @@ impl<const WORDS: usize, const KINDS: usize> Known<WORDS, KINDS> {
     }
 
     #[inline(always)]
-    pub(super) fn digest(&self, words: usize, out: &mut impl FnMut(u64)) {
+    pub(super) fn digest(&self, out: &mut Packer<impl FnMut(u64)>) {
         let Self { events, due, fenced, passed } = self;
-        events.digest(words, out);
-        [due, fenced, passed].into_iter().for_each(|past| past.digest(words, out));
+        out.pack(events);
+        [due, fenced, passed].into_iter().for_each(|past| past.digest(out));
     }
 }
 
@@ -186,8 +186,8 @@ impl<const WORDS: usize, const KINDS: usize> Marks<WORDS, KINDS> {
     }
 
     #[inline(always)]
-    pub(super) fn digest(&self, words: usize, out: &mut impl FnMut(u64)) {
+    pub(super) fn digest(&self, out: &mut Packer<impl FnMut(u64)>) {
         let Self { for_readers, fences, all } = self;
-        [for_readers, fences, all].into_iter().for_each(|past| past.digest(words, out));
+        [for_readers, fences, all].into_iter().for_each(|past| past.digest(out));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 use bagcheck_sync::engine::{Fence, Refs, ThreadNo, Value};
 
 use super::known::{Known, Marks, Past};
-use super::view::View;
+use super::view::{Packer, View};
 use crate::op::Name;
 use crate::sets::ThreadSet;
 
@@ -212,11 +212,13 @@ impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
     }
 
     pub(super) fn remove(&mut self, mut doomed: View<WORDS>) {
-        while let Some(at) = doomed.last() {
-            let below = View::below(at);
+        while let Some(last) = doomed.last() {
+            let run = (0..=last).rev().take(63).take_while(|&at| doomed.contains(at)).count();
+            let first = last + 1 - run;
+            let below = View::below(first);
             doomed = doomed & below;
-            self.events.remove(at);
-            self.change_views(|view| (view.down() - below) | view & below);
+            self.events.drain(first..=last);
+            self.change_views(|view| (view.down(run) - below) | view & below);
         }
     }
 
@@ -401,20 +403,15 @@ impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
         lone
     }
 
-    /// How many words of a view can have anything in them.
-    #[inline]
-    fn used_words(&self) -> usize {
-        self.events.len().div_ceil(64).clamp(1, WORDS)
-    }
-
     #[inline]
     pub(super) fn digest_thread(&self, thread: ThreadNo, out: &mut impl FnMut(u64)) {
         // `digest` has the place, whose name mentions a thread.
         let Views { now, acquirable, released, rung, own, place: _ } =
             &self.threads[thread.index()];
-        let words = self.used_words();
-        [now, acquirable, released, rung].into_iter().for_each(|known| known.digest(words, out));
-        own.digest(words, out);
+        let packer = &mut Packer::new(self.events.len(), out);
+        [now, acquirable, released, rung].into_iter().for_each(|known| known.digest(packer));
+        own.digest(packer);
+        packer.flush();
     }
 
     /// `threads` lists them in the fingerprint's order.
@@ -425,19 +422,23 @@ impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
         rename: impl Fn(Name, Refs) -> (Name, u64),
         out: &mut impl FnMut(u64),
     ) {
-        let words = self.used_words();
         for thread in threads.iter().filter(|_| KINDS > 0) {
             let place = self.threads[thread.index()].place;
             out(place.map_or(0, |place| rename(place, Refs::default()).0.0));
         }
-        [self.light, self.heavy].iter().for_each(|past| past.digest(words, out));
-        for Event { object, sort, glued, operation: _, value, carries, marks } in &self.events {
+        for Event { object, sort, glued, operation: _, value, carries: _, marks: _ } in &self.events {
             let (object, refs) = rename(*object, value.refs);
             out(object.0);
             out(value.bits);
             out(refs << 4 | (*sort as u64) << 1 | u64::from(*glued));
-            carries.digest(words, out);
-            marks.digest(words, out);
         }
+        let packer = &mut Packer::new(self.events.len(), out);
+        [self.light, self.heavy].iter().for_each(|past| past.digest(packer));
+        for event in &self.events {
+            event.carries.digest(packer);
+            event.marks.digest(packer);
+        }
+        packer.flush();
+        out(self.events.len() as u64);
     }
 }

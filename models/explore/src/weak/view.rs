@@ -63,19 +63,49 @@ impl<const WORDS: usize> View<WORDS> {
         Self::build(|at| self.0[at] << 1 | if at > 0 { self.0[at - 1] >> 63 } else { 0 })
     }
 
-    /// Each position less one.
+    /// Each position less `by`, which is from 1 to 63.
     #[inline(always)]
-    pub(super) fn down(self) -> Self {
-        Self::build(|at| self.0[at] >> 1 | if at + 1 < WORDS { self.0[at + 1] << 63 } else { 0 })
-    }
-
-    #[inline(always)]
-    pub(super) fn digest(&self, words: usize, out: &mut impl FnMut(u64)) {
-        self.0[..words].iter().for_each(|&word| out(word));
+    pub(super) fn down(self, by: usize) -> Self {
+        let carry = |at: usize| if at + 1 < WORDS { self.0[at + 1] << (64 - by) } else { 0 };
+        Self::build(|at| self.0[at] >> by | carry(at))
     }
 
     pub(super) fn resize<const OTHER: usize>(self) -> View<OTHER> {
         View::build(|at| self.0.get(at).copied().unwrap_or(0))
+    }
+}
+
+/// Puts views out for a fingerprint, as many to a word as fit.
+pub(super) struct Packer<'a, F> {
+    out: &'a mut F,
+    /// How many positions a view can have.
+    width: usize,
+    word: u64,
+    filled: usize,
+}
+
+impl<'a, F: FnMut(u64)> Packer<'a, F> {
+    #[inline(always)]
+    pub(super) fn new(width: usize, out: &'a mut F) -> Self {
+        Self { out, width, word: 0, filled: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn pack<const WORDS: usize>(&mut self, view: &View<WORDS>) {
+        if WORDS > 1 {
+            return view.0[..self.width.div_ceil(64)].iter().for_each(|&word| (self.out)(word));
+        }
+        if self.filled + self.width > 64 {
+            self.flush();
+        }
+        self.word |= view.0[0].wrapping_shl(self.filled as u32);
+        self.filled += self.width;
+    }
+
+    #[inline(always)]
+    pub(super) fn flush(&mut self) {
+        (self.out)(self.word);
+        (self.word, self.filled) = (0, 0);
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use bagcheck::{Effect, Extra, Fault, Scenario, Word};
+use bagcheck::{Bounds, Effect, Extra, Fault, Life, Scenario, Word};
 
 /// How a pool is set up, and how its driver may fail.
 pub(super) trait Variant: Send + Sync + 'static {
     const KIND: Kind;
     const FAULTS: &'static [Fault];
+    const BOUNDS: Bounds;
 
     const KEEPS_FULL: bool = matches!(Self::KIND, Kind::Full | Kind::Watched);
     const TIMED: bool = matches!(Self::KIND, Kind::Timed | Kind::Impatient);
@@ -265,12 +266,9 @@ macro_rules! adapter {
                 const PROMISES: Promises =
                     Promises { linearizable: false, close_drops_idle: true, ..Promises::BASIC };
                 const SUPPLY: Supply = Supply::Connects(V::FAULTS);
-                const HINTED: bool = true;
-                const BOUNDS: bagcheck::Bounds = bagcheck::Bounds {
-                    clock_steps: 0,
-                    life: bagcheck::Life::Settled,
-                    ..bagcheck::Bounds::DEFAULT
-                };
+                // The hints leave out the counts of std's `Arc`s, which decide who drops the pool.
+                const HINTED: bool = matches!(V::BOUNDS.life, Life::Settled);
+                const BOUNDS: Bounds = V::BOUNDS;
 
                 fn new(setup: Setup) -> Self {
                     let size = setup.size();
