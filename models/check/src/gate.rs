@@ -5,5 +5,5 @@ pub use crate::job::{Finished, Job};
 pub use crate::profile::{Profile, Runs};
 pub use crate::record::{JobRecord, RunRecord};
 pub use crate::runner::run_all;
-pub use crate::suite::{Case, STANDARD, Suite};
+pub use crate::suite::{AtMost, Case, STANDARD, Suite};
 pub use crate::test_target::run_as_tests;

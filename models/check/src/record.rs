@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use bagcheck_explore::Verdict;
 use bagcheck_explore::report::{FileError, read_versioned};
+use bagcheck_explore::{Life, Verdict};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,15 @@ pub struct JobRecord {
     /// How many times the driver could fail in a run. A record need not say.
     #[serde(default)]
     pub faults: u8,
+    /// How many spurious events `explore` tried in a call. A record need not say.
+    #[serde(default)]
+    pub spurious: u8,
+    /// How many clock steps it tried in a run. A record need not say.
+    #[serde(default)]
+    pub clock_steps: u8,
+    /// Whether it raced the set-up and the teardown too. A record need not say.
+    #[serde(default)]
+    pub whole_life: bool,
     /// How much it showed. A job that ended in an error showed nothing, so it is `incomplete`.
     pub verdict: Verdict,
     /// The bound, the sample, the broken promise, or why it stopped.
@@ -88,6 +97,7 @@ impl From<&Finished> for JobRecord {
             Engine::Explore(_) | Engine::Shuttle(Scheduler::DepthFirst) => None,
         };
         let is_sample = report.verdict == Verdict::Sampled;
+        let bounds = matches!(job.engine, Engine::Explore(_)).then_some(job.subject.bounds);
         Self {
             name: job.to_string(),
             scenario: job.plan.to_string(),
@@ -95,6 +105,9 @@ impl From<&Finished> for JobRecord {
             scenarios: job.plan.scenarios() - report.left_out,
             depth,
             faults: job.subject.faults(),
+            spurious: bounds.map_or(0, |bounds| bounds.spurious),
+            clock_steps: bounds.map_or(0, |bounds| bounds.clock_steps),
+            whole_life: bounds.is_some_and(|bounds| bounds.life == Life::Whole),
             verdict: report.verdict,
             property: report.property(),
             detail: report.violation.map_or(report.scope, |violation| violation.message),
@@ -158,6 +171,11 @@ impl JobRecord {
         let is_same = self.entries == old.entries
             && (self.scenario == old.scenario || self.scenarios > old.scenarios);
         let depth = |job: &Self| job.depth.unwrap_or(u32::MAX);
+        let bounds = [
+            ("driver faults", old.faults, self.faults),
+            ("spurious events", old.spurious, self.spurious),
+            ("clock steps", old.clock_steps, self.clock_steps),
+        ];
         if self.verdict < old.verdict {
             Some(format!("it was {}, and is now {}", old.verdict, self.verdict))
         } else if !is_same {
@@ -167,11 +185,10 @@ impl JobRecord {
             ))
         } else if self.scenarios < old.scenarios {
             Some(format!("it had {} scenarios, and now has {}", old.scenarios, self.scenarios))
-        } else if self.faults < old.faults {
-            Some(format!(
-                "its bound on driver faults was {}, and is now {}",
-                old.faults, self.faults
-            ))
+        } else if let Some((what, was, is)) = bounds.into_iter().find(|(_, was, is)| is < was) {
+            Some(format!("its bound on {what} was {was}, and is now {is}"))
+        } else if old.whole_life && !self.whole_life {
+            Some("it no longer covers the pool's whole life".into())
         } else if depth(self) < depth(old) {
             Some(format!("it covered {}, and now covers {}", old.detail, self.detail))
         } else {

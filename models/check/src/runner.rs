@@ -10,10 +10,13 @@ use itertools::Itertools;
 use crate::job::{Finished, Job};
 use crate::scenario::Plan;
 
+/// A family with more threads than this may need all of the memory.
+const MOST_THREADS_IN_COMPANY: usize = 3;
+
 /// Runs every job, whatever becomes of the others, and tells `on_finish` of each.
 ///
-/// `limits.time` is for all of them together. Small jobs run side by side. Families come last, one
-/// at a time, each with every worker and all of the memory.
+/// `limits.time` is for all of them together. They run side by side, with families after the rest.
+/// The largest families come last, one at a time, each with every worker.
 pub fn run_all(
     jobs: &[Job],
     limits: &Limits,
@@ -26,12 +29,22 @@ pub fn run_all(
         on_finish(&finished);
         (index, finished)
     };
-    let (families, small): (Vec<_>, Vec<_>) =
-        (0..jobs.len()).partition(|&index| matches!(jobs[index].plan, Plan::All(_)));
-    let next = AtomicUsize::new(0);
-    let work = || {
-        std::iter::from_fn(|| Some(run(*small.get(next.fetch_add(1, Relaxed))?, 1))).collect_vec()
+    let family_threads = |&index: &usize| match &jobs[index].plan {
+        Plan::All(family) => family.threads,
+        Plan::One(_) => 0,
     };
+    let (shared, largest): (Vec<_>, Vec<_>) = (0..jobs.len())
+        .sorted_by_key(family_threads)
+        .partition(|index| family_threads(index) <= MOST_THREADS_IN_COMPANY);
+    let next = AtomicUsize::new(0);
+    let run_next = || {
+        let turn = next.fetch_add(1, Relaxed);
+        let index = shared.get(turn)?;
+        // Towards the end there are more cores than jobs.
+        let spare = limits.workers / (shared.len() - turn);
+        Some(run(*index, if family_threads(index) > 0 { spare.max(1) } else { 1 }))
+    };
+    let work = || std::iter::from_fn(run_next).collect_vec();
     let mut finished = std::thread::scope(|scope| {
         let workers = (0..limits.workers.max(1)).map(|_| scope.spawn(work)).collect_vec();
         workers
@@ -39,8 +52,7 @@ pub fn run_all(
             .flat_map(|worker| worker.join().expect("an engine crashed"))
             .collect_vec()
     });
-    let smallest_first = families.into_iter().sorted_by_key(|&index| jobs[index].plan.threads());
-    finished.extend(smallest_first.map(|index| run(index, limits.workers)));
+    finished.extend(largest.into_iter().map(|index| run(index, limits.workers)));
     finished.into_iter().sorted_by_key(|&(index, _)| index).map(|(_, finished)| finished).collect()
 }
 

@@ -12,6 +12,7 @@ use std::path::Path;
 use bagcheck_explore::Memory;
 use itertools::Itertools;
 
+pub use deferral::AtMost;
 pub use standard::{Case, STANDARD};
 
 use crate::adapter::Adapter;
@@ -214,7 +215,9 @@ impl Suite {
     pub fn jobs(&self, profile: Profile) -> Vec<Job> {
         let mut jobs = self.planned(profile);
         match profile {
-            Profile::Default => jobs = jobs.into_iter().filter_map(|job| self.kept(job)).collect(),
+            Profile::Default => {
+                jobs = jobs.iter().filter_map(|job| Some(self.kept(job)?.0)).collect()
+            }
             Profile::Deep => jobs.extend(self.deferred_jobs()),
             Profile::Loom | Profile::Shuttle => {}
         }

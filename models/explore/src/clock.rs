@@ -59,7 +59,11 @@ impl Clock {
     /// deadline would take too many turns, so its later waits overshoot by an age.
     pub(crate) fn expire(&mut self, timeout: Duration, timers: &Timers) {
         self.pass(timeout.saturating_sub(Duration::from_nanos(timers.waited)));
-        if timers.fired > MANY_TICKS { self.jump(Jump::AGE) } else { self.pass(Duration::from_nanos(1)) }
+        if timers.fired > MANY_TICKS {
+            self.jump(Jump::AGE)
+        } else {
+            self.pass(Duration::from_nanos(1))
+        }
     }
 }
 

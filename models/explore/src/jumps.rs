@@ -34,7 +34,11 @@ pub(crate) struct Jumps {
 
 impl Jumps {
     /// The last move of the stepper's path, which began at `site`, has made the clock jump.
-    pub(crate) fn check<M: Monitor>(&mut self, stepper: &mut Stepper<M>, site: Site) -> Halting<(), M> {
+    pub(crate) fn check<M: Monitor>(
+        &mut self,
+        stepper: &mut Stepper<M>,
+        site: Site,
+    ) -> Halting<(), M> {
         let (met, learnt) = (self.met.entry(site).or_default(), &stepper.world.facts.jumps);
         *met = met.wrapping_add(1);
         if learnt.len() == MOST_LENGTHS || (*met > FIRST_TRIES && !met.is_power_of_two()) {

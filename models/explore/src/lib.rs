@@ -36,7 +36,7 @@
 //! | `facts`, `sharing`, `movers`, `step` | Who can move, what each operation does, and which can be taken as one step |
 //! | `desk`, `execution` | One run of the real code |
 //! | `memo`, `histories`; `contents` | The two ways to name a state |
-//! | `stepper`, `progress`, `jumps`, `search`, `walks`, `attempts` | The search |
+//! | `stepper`, `progress`, `jumps`, `seen`, `search`, `walks`, `attempts` | The search |
 //! | `shortest`, `replay`, `graph`, `report` | Paths for people |
 //! | `copy`, `closure`, `phased` | The ways in |
 
@@ -80,6 +80,7 @@ mod request;
 mod sc;
 mod schedule;
 mod search;
+mod seen;
 mod sets;
 mod sharing;
 mod shortest;

@@ -3,20 +3,19 @@
 //! Each worker has its own memo and stack, and all share the set of states that have been seen. A
 //! worker with nothing to do is given the oldest branch that another has yet to try, as a path.
 
-use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex};
 
 use crate::bridge;
 use crate::choice::Move;
 use crate::facts::Fact;
-use crate::fingerprint::Fingerprint;
 use crate::jumps::Jumps;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
 use crate::movers::Movers;
 use crate::progress::{self, Progress};
+use crate::seen::{Recent, Seen};
 use crate::sets::ThreadSet;
 use crate::state::State;
 use crate::step::{Halting, Threads};
@@ -29,9 +28,6 @@ const SUSPECT_TICKS: u16 = 8;
 const SHALLOW_STATES: u64 = 200_000;
 /// A thread that yields in this many steps in a row, and is never where it was, may count its turns.
 const SUSPECT_YIELDS: u16 = 4;
-/// A table grows by copying itself, so even one worker has several. Each is a power of two.
-const SHARDS: usize = 1024;
-const LONE_SHARDS: usize = 16;
 /// How many steps a worker takes between looks at the clock and at the other workers.
 const STRIDE: u32 = 512;
 
@@ -42,33 +38,6 @@ pub(crate) enum Extent {
     /// Some of the paths of at most this many steps. Finding nothing there shows nothing.
     Shallow(usize),
 }
-
-/// A fingerprint is a hash already.
-#[derive(Default)]
-struct AsItIs(u64);
-
-impl Hasher for AsItIs {
-    fn write(&mut self, _: &[u8]) {
-        unreachable!("a fingerprint is hashed as two words");
-    }
-
-    #[inline]
-    fn write_u64(&mut self, word: u64) {
-        self.0 = word;
-    }
-
-    #[inline]
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
-type Seen = std::collections::HashSet<Fingerprint, BuildHasherDefault<AsItIs>>;
-
-/// Each has its own lines of the cache.
-#[derive(Default)]
-#[repr(align(128))]
-struct Shard(Mutex<Seen>);
 
 /// The threads that are still to be tried at the end of a path.
 struct Job {
@@ -84,7 +53,8 @@ struct Board<M: Monitor> {
 
 struct Shared<M: Monitor> {
     extent: Extent,
-    seen: Vec<Shard>,
+    seen: Seen,
+    /// What the workers' memos take.
     bytes: AtomicU64,
     board: Mutex<Board<M>>,
     posted: Condvar,
@@ -93,29 +63,6 @@ struct Shared<M: Monitor> {
 }
 
 impl<M: Monitor> Shared<M> {
-    #[inline]
-    fn shard(&self, fingerprint: Fingerprint) -> MutexGuard<'_, Seen> {
-        self.seen[fingerprint.0 as usize & (self.seen.len() - 1)].0.lock().unwrap()
-    }
-
-    fn has(&self, fingerprint: Fingerprint) -> bool {
-        self.shard(fingerprint).contains(&fingerprint)
-    }
-
-    /// Returns whether the state is new.
-    #[inline]
-    fn insert(&self, fingerprint: Fingerprint) -> bool {
-        let mut shard = self.shard(fingerprint);
-        let capacity = shard.capacity();
-        let is_new = shard.insert(fingerprint);
-        if shard.capacity() > capacity {
-            // A slot is a fingerprint and a control byte, and one slot in eight stays empty.
-            let grown = (shard.capacity() - capacity) * (size_of::<Fingerprint>() + 1) * 8 / 7;
-            self.bytes.fetch_add(grown as u64, Relaxed);
-        }
-        is_new
-    }
-
     fn take_job(&self) -> Option<Job> {
         let mut board = self.board.lock().unwrap();
         board.working -= 1;
@@ -147,6 +94,7 @@ struct Worker<'a, 'w, M: Monitor> {
     shared: &'a Shared<M>,
     progress: Progress,
     jumps: Jumps,
+    recent: Recent,
     /// Frames above the current depth are kept for their buffers.
     stack: Vec<Frame<M>>,
     /// Under contents, half the fingerprint of each state on the path.
@@ -169,16 +117,15 @@ pub(crate) fn search<M: Monitor>(
     let is_lone = world.is_closure || stepper.known.contents.is_some();
     let workers = if is_lone { 1 } else { world.task.limits.workers.max(1) };
     let jobs = vec![Job { path: Vec::new(), threads: stepper.movers(&root).able }];
-    let shards = if is_lone { LONE_SHARDS } else { SHARDS };
     let shared = &Shared {
         extent,
-        seen: (0..shards).map(|_| Shard::default()).collect(),
+        seen: Seen::for_workers(workers),
         bytes: AtomicU64::new(0),
         board: Mutex::new(Board { jobs, working: workers, halted: None }),
         posted: Condvar::new(),
         attention: AtomicBool::new(false),
     };
-    shared.insert(stepper.fingerprint(&root));
+    shared.seen.insert(stepper.fingerprint(&root), &mut Recent::default());
     stepper.found.states = 1;
     if workers == 1 {
         work(stepper, shared);
@@ -207,12 +154,13 @@ pub(crate) fn search<M: Monitor>(
 fn work<M: Monitor>(stepper: &mut Stepper<M>, shared: &Shared<M>) {
     let caches = stepper.world.task.limits.tuning.uses(Reduction::Cache);
     let subsumes = stepper.world.task.limits.tuning.uses(Reduction::Subsumption);
-    let (progress, jumps, stack, on_path, reported, contradicted_at) = Default::default();
+    let (progress, jumps, recent, stack, on_path, reported, contradicted_at) = Default::default();
     let mut worker = Worker {
         stepper,
         shared,
         progress,
         jumps,
+        recent,
         stack,
         on_path,
         caches,
@@ -280,8 +228,9 @@ impl<M: Monitor> Worker<'_, '_, M> {
                     .stepper
                     .fingerprinter
                     .more_able(fingerprint)
-                    .any(|other| self.shared.has(other));
-            let is_new = !is_covered && (!self.caches || self.shared.insert(fingerprint));
+                    .any(|other| self.shared.seen.has(other));
+            let is_new = !is_covered
+                && (!self.caches || self.shared.seen.insert(fingerprint, &mut self.recent));
             has_looped |= !is_new && self.on_path.contains(&fingerprint.0);
             if has_looped {
                 self.progress.check(self.stepper, &child.state, chosen.thread)?;
@@ -327,7 +276,8 @@ impl<M: Monitor> Worker<'_, '_, M> {
             return Err(Fact::Shared.into());
         }
         let budget = world.task.limits.memory;
-        if shared.bytes.fetch_add(now.1.saturating_sub(bytes) as u64, Relaxed) > budget {
+        let memos = shared.bytes.fetch_add(now.1.saturating_sub(bytes) as u64, Relaxed);
+        if memos + shared.seen.bytes() > budget {
             return Err(Shortfall::Memory(budget).into());
         }
         let most_states = world.task.model.closure.and_then(|rules| rules.most_states);

@@ -307,6 +307,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             // There is only one schedule, so a step can go on until the thread gives way.
             Op::Spin | Op::Focus(_) if self.is_unexplored() => return Commutes::Never,
             _ if self.is_unexplored() => return Commutes::Always,
+            // A timer that fired after the rest was judged would leave the model halfway through its work.
+            Op::Focus(Focus::Off) if !self.world.is_closure => return Commutes::Always,
             Op::Pick(_) => return Commutes::Later,
             Op::Report(event) => return M::commutes(&event),
             Op::Linger(gap) => return self.linger_commutes(gap),

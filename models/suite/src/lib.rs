@@ -6,7 +6,7 @@ mod bag;
 mod pool;
 
 use bagcheck::Witness::{AddedLent, Lent, Served, StaleId};
-use bagcheck::gate::Runs;
+use bagcheck::gate::{AtMost, Runs};
 use bagcheck::{Engine, EngineKind, Job, Memory, Plan, Profile, Scheduler, Suite, Word};
 
 pub use bag::{ASYMMETRIC_BAG, BAG, NATIVE_BAG};
@@ -34,7 +34,7 @@ fn has_second_rounds(job: &Job) -> bool {
 fn is_long_under_weak_memory(job: &Job) -> bool {
     let Plan::All(family) = &job.plan else { return false };
     job.engine == Engine::Explore(Memory::Weak)
-        && (family.threads > 2 || (has_second_rounds(job) && family.entries > 1))
+        && (family.threads > 2 || (has_second_rounds(job) && family.entries != 1))
 }
 
 /// Everything that ships, with its scenarios.
@@ -44,6 +44,7 @@ pub fn suites() -> Vec<Suite> {
         .threads(3, 4)
         .generate_from(&Word::BAG)
         .defer(is_long_under_weak_memory)
+        .defer_beyond(AtMost::Spurious(1), has_second_rounds)
         .scenario(
             "stale_id_vs_reused_slot",
             1,

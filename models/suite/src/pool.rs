@@ -8,7 +8,7 @@ mod adapter;
 
 use bagcheck::Profile::{Deep, Default};
 use bagcheck::Witness::*;
-use bagcheck::gate::Runs;
+use bagcheck::gate::{AtMost, Runs};
 use bagcheck::{Adapter, Bounds, Engine, Fault, Life, Memory, Profile, Scheduler, Suite};
 
 use adapter::{Kind, Variant, asymmetric, modelled, native};
@@ -76,6 +76,10 @@ const LARGE_AND_RARE: Runs = &[
     (Profile::Shuttle, Engine::Shuttle(Scheduler::RandomAndPct { runs: 10_000 })),
 ];
 const HUGE: Runs = &[(Deep, SC), SAMPLE, LONG_SAMPLE];
+/// Only `explore` races a pool's set-up and teardown, and moves the clock by itself.
+const EXPLORED: Runs = &[(Default, SC), (Default, WEAK)];
+const EXPLORED_SC: Runs = &[(Default, SC), (Deep, WEAK)];
+const DEEP_SC: Runs = &[(Deep, SC)];
 const SAMPLED: Runs = &[(Default, Engine::Native { runs: 20 }), SAMPLE, LONG_SAMPLE];
 
 macro_rules! suite {
@@ -176,19 +180,34 @@ pub(crate) fn suites() -> Vec<Suite> {
         return_vs_shrink: SMALL, 2, "borrow requite | shrink", [Lent];
     };
     let drifting = suite! { "pool-drifting", modelled, Drifting;
+        time_passes_in_a_close: EXPLORED_SC, 1, "close", [];
+        time_passes_in_a_loan: DEEP_SC, 1, "borrow requite", [Lent];
     };
     let whole_full = suite! { "pool-whole", modelled, WholeFull;
+        one_caller: EXPLORED, 1, "borrow requite", [Lent];
+        close_vs_first_connect: EXPLORED, 1, "close", [];
+        two_callers_one_connection: EXPLORED_SC, 1, "2x borrow requite", [Served];
+        refill_vs_drop: DEEP_SC, 1, "borrow remove", [Removed];
     };
     let whole_lazy = suite! { "pool-whole-lazy", modelled, WholeLazy;
+        one_caller: EXPLORED, 1, "borrow requite", [Served, Faulted];
+        discard_vs_drop: EXPLORED, 1, "borrow remove", [Removed, Faulted];
+        abandoned_connect_vs_drop: EXPLORED_SC, 1, "borrow_timeout", [TimedOut, Faulted];
+        failed_connect_vs_waiter: EXPLORED_SC, 1, "2x borrow", [Served, Faulted];
+        connect_vs_close: DEEP_SC, 1, "borrow | close", [WokenByClose, Faulted];
     };
     let whole_timed = suite! { "pool-whole-timed", modelled, WholeTimed;
     };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
     // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.
-    let full = full.defer_faults_beyond(1, |job| {
+    let full = full.defer_beyond(AtMost::Faults(1), |job| {
         job.engine == SC && (job.plan.scenarios() > 1 || job.plan.threads() > 2)
     });
-    let timed = timed.defer_faults_beyond(1, |job| {
+    let full = full.defer_beyond(AtMost::ClockSteps(0), |job| job.plan.scenarios() > 1);
+    let hanging = hanging.defer_beyond(AtMost::ClockSteps(0), |job| {
+        job.engine == WEAK && job.case == "hung_connect_vs_close"
+    });
+    let timed = timed.defer_beyond(AtMost::Faults(1), |job| {
         job.engine == WEAK || (job.engine == SC && job.case == "failed_keepalive_vs_caller")
     });
     vec![

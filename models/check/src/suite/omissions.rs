@@ -23,8 +23,8 @@ impl Suite {
         let unused = list("no generated scenario has", self.ungenerated().join(", "));
         let part = |job: Job| {
             let name = format!("{}::{}", job.engine, job.case);
-            match self.kept(job) {
-                Some(kept) => format!("{name} past driver fault {}", kept.subject.faults()),
+            match self.kept(&job) {
+                Some((_, bounds)) => format!("{name} past {}", bounds.iter().join(" or ")),
                 None => name,
             }
         };

@@ -31,6 +31,8 @@ const IDLES: Chore = 4;
 const LOGS: Chore = 5;
 /// It has none, but a returned entry is kept for its thread until that ends.
 const CACHES: Chore = 6;
+/// Each minute it takes the idle entries out, and puts them straight back.
+const SWEEPS: Chore = 7;
 
 /// It is in std's own `Arc`, whose ordering the engine cannot see.
 struct Shared {
@@ -80,6 +82,10 @@ impl Shared {
                     (std::mem::take(&mut *self.idle.lock().unwrap()), Instant::now());
                 thread::sleep(Duration::from_millis(5));
                 self.put(tested, is_fixed);
+            }),
+            SWEEPS => self.every(Duration::from_mins(1), || {
+                let swept = std::mem::take(&mut *self.idle.lock().unwrap());
+                self.put(swept, true);
             }),
             IDLES => {
                 let (lock, changed) = &self.stopping;
@@ -144,6 +150,11 @@ impl<const CHORE: Chore, const IS_FIXED: bool> Subject for Pool<CHORE, IS_FIXED>
         }
         self.0.put(vec![entry], IS_FIXED || CHORE != NUDGES);
     }
+
+    fn invariant(&self, held: usize) -> Result<(), String> {
+        let is_missing = CHORE == SWEEPS && held + self.0.idle.lock().unwrap().len() == 0;
+        if is_missing { Err("the entry is missing".into()) } else { Ok(()) }
+    }
 }
 
 fn model<const CHORE: Chore, const IS_FIXED: bool>(scenario: &str) -> Model {
@@ -201,6 +212,14 @@ fn thread_locals_destructors_race() {
 #[test]
 fn a_borrower_that_waits_for_a_held_entry_is_no_fault_beside_a_housekeeper() {
     assert!(by_contents(&model::<NUDGES, true>("2x borrow"), Memory::Weak).verdict.is_green());
+}
+
+#[test]
+fn an_invariant_is_not_checked_in_the_middle_of_a_housekeeper_s_pass() {
+    for memory in crate::MEMORIES {
+        let report = by_contents(&model::<SWEEPS, true>("borrow requite"), memory);
+        assert!(report.verdict.is_green(), "{memory}: {:?} {}", report.violation, report.scope);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A driver can fail more than once in a run, and in any call of the pool's.
 
-use bagcheck::gate::{Finished, RunRecord};
+use bagcheck::gate::{AtMost, Finished, RunRecord};
 use bagcheck::report::{Counterexample, Replayed};
 use bagcheck::sync::Mutex;
 use bagcheck::{
@@ -98,7 +98,7 @@ fn faults_that_are_declared_and_never_met_are_no_pass() {
 #[test]
 fn deferred_faults_are_listed_and_run_in_the_deep_profile() {
     let whole = suite::<Pool<LEAKS_AFTER_RETRIES>>();
-    let cut = whole.clone().defer_faults_beyond(1, |_| true);
+    let cut = whole.clone().defer_beyond(AtMost::Faults(1), |_| true);
     assert_exhausted(&cut);
     assert!(cut.skipped().iter().any(|line| line.contains("past driver fault 1")));
     let deep = cut.jobs(Profile::Deep);
@@ -118,6 +118,27 @@ fn a_lower_bound_is_a_loss_since_the_baseline() {
     };
     assert_eq!(record(2).losses(&record(1)), [""; 0]);
     assert!(record(1).losses(&record(2))[0].contains("driver faults was 2"));
+}
+
+#[test]
+fn lower_bounds_of_the_search_are_listed_and_are_losses_too() {
+    let record = |suite: &Suite| {
+        let job = suite.jobs(Profile::Default).remove(0);
+        RunRecord::new(&[Finished { result: Ok(run(&job)), job }], 0.0)
+    };
+    let whole = suite::<Pool<SOUND>>();
+    for (bound, words) in [
+        (AtMost::Spurious(1), "spurious events was 2"),
+        (AtMost::ClockSteps(0), "clock steps was 2"),
+    ] {
+        let cut = whole.clone().defer_beyond(bound, |_| true);
+        assert!(cut.skipped().iter().any(|line| line.contains(&format!("past {bound}"))));
+        assert!(record(&cut).losses(&record(&whole))[0].contains(words));
+    }
+    let mut settled = whole.clone();
+    settled.subject.bounds.life = bagcheck::Life::Settled;
+    assert!(record(&settled).losses(&record(&whole))[0].contains("whole life"));
+    assert_eq!(record(&whole).losses(&record(&settled)), [""; 0]);
 }
 
 #[test]

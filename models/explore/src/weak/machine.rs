@@ -426,7 +426,8 @@ impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
             let place = self.threads[thread.index()].place;
             out(place.map_or(0, |place| rename(place, Refs::default()).0.0));
         }
-        for Event { object, sort, glued, operation: _, value, carries: _, marks: _ } in &self.events {
+        for Event { object, sort, glued, operation: _, value, carries: _, marks: _ } in &self.events
+        {
             let (object, refs) = rename(*object, value.refs);
             out(object.0);
             out(value.bits);
