@@ -20,7 +20,7 @@ use super::patience::Patience;
 use super::shared::{Closer, Shared};
 use super::validation::validate;
 use crate::BorrowError;
-use crate::sync::pool::{Counted, only_result};
+use crate::sync::pool::only_result;
 use crate::sync::{Deadline, Locked, Parker, Wakeup};
 
 /// Where a caller and its validators meet.
@@ -49,7 +49,7 @@ struct Race<'a, M: Manager> {
     shared: &'a Arc<Shared<M>>,
     patience: &'a Patience,
     parker: Parker,
-    inbox: Counted<Locked<Inbox<M>>>,
+    inbox: Arc<Locked<Inbox<M>>>,
 }
 
 impl<M: Manager> Shared<M> {
@@ -60,10 +60,10 @@ impl<M: Manager> Shared<M> {
     ) -> Borrowed<M> {
         let parker = Parker::current();
         let caller = Some(Wakeup(parker.waker().clone()));
-        let inbox = Counted::new(Locked::new(Inbox { caller, running: 0, passed: None }));
+        let inbox = Arc::new(Locked::new(Inbox { caller, running: 0, passed: None }));
         let race = Race { shared: self, patience, parker, inbox };
         let result = race.run(first);
-        let unwanted = race.inbox.with(|inbox| {
+        let unwanted = leave(race.inbox, (), |inbox, ()| {
             inbox.caller = None;
             inbox.passed.take()
         });
@@ -109,10 +109,8 @@ impl<M: Manager> Race<'_, M> {
 
     fn enter(&self, held: Held<M>, priority: Priority) {
         self.inbox.with(|inbox| inbox.running += 1);
-        let inbox = Counted::clone(&self.inbox);
-        self.shared
-            .validators
-            .run(priority, move || report(validate(held, Call::Validate), &inbox));
+        let inbox = Arc::clone(&self.inbox);
+        self.shared.validators.run(priority, move || report(validate(held, Call::Validate), inbox));
     }
 
     fn news(&self) -> News {
@@ -166,13 +164,26 @@ impl<M: Manager> Race<'_, M> {
     }
 }
 
+/// Uses the inbox for the last time. A model cannot see an `Arc`'s count, so the closure's result
+/// also tells it whether this thread is the one to drop the inbox.
+fn leave<M: Manager, A, R: Hash>(
+    inbox: Arc<Locked<Inbox<M>>>,
+    given: A,
+    last_use: impl Fn(&mut Inbox<M>, A) -> R,
+) -> R {
+    let use_and_look = |inbox: &mut Inbox<M>, given| {
+        (last_use(inbox, given), inbox.caller.is_none() && inbox.running == 0)
+    };
+    inbox.with_given(given, use_and_look).0
+}
+
 /// The validator's half. It tells the caller before it closes anything.
-fn report<M: Manager>(result: Result<Held<M>, Closing<M>>, inbox: &Locked<Inbox<M>>) {
+fn report<M: Manager>(result: Result<Held<M>, Closing<M>>, inbox: Arc<Locked<Inbox<M>>>) {
     let (passed, failed) = match result {
         Ok(passed) => (Some(passed), None),
         Err(failed) => (None, Some(failed)),
     };
-    let (caller, unwanted) = inbox.with_given(passed, |inbox, mut passed| {
+    let (caller, unwanted) = leave(inbox, passed, |inbox, mut passed| {
         inbox.running -= 1;
         if inbox.caller.is_some() && inbox.passed.is_none() {
             inbox.passed = passed.take();

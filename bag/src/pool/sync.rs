@@ -2,8 +2,6 @@
 
 #[cfg(any(loom, shuttle))]
 pub(crate) use bagcheck_sync::{
-    // For a value that any of several racing threads may be the one to drop.
-    Arc as Counted,
     narrow::{Pocket, detach, detach_given, only_result},
     thread::panicking,
     time::Instant,
@@ -11,7 +9,7 @@ pub(crate) use bagcheck_sync::{
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use {
     native::{Pocket, detach, detach_given, detach_or_run, only_result},
-    std::{sync::Arc as Counted, thread::panicking, time::Instant},
+    std::{thread::panicking, time::Instant},
 };
 
 /// A model is never refused a thread.
