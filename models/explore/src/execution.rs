@@ -124,6 +124,8 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
             self.set_up()?;
             for thread in self.state.core.racers.iter() {
                 self.real.answer(&mut self.state, thread, Default::default())?;
+                let first = self.pending(thread);
+                self.performer(&mut Move::first(thread)).finish(&first)?;
             }
             if let Some(first) = self.state.core.racers.first().filter(|_| self.world.has_twins) {
                 self.state.core.fixed = first;

@@ -20,6 +20,8 @@ const ONE_ENTRY: u8 = 1;
 const TIDY: u8 = 2;
 /// It objects to about one scenario in three, by no rule that could be guessed.
 const WHIMS: u8 = 3;
+/// The other threads of its families are left with nothing to do.
+const ONE_THREAD: u8 = 4;
 
 /// A stack. If `FAULTY`, it takes a pause that comes while an entry is out for a broken invariant.
 struct Stack<const RULE: u8, const FAULTY: bool = false>(Mutex<Vec<Entry>>, usize, Probe);
@@ -53,6 +55,7 @@ impl<const RULE: u8, const FAULTY: bool> Subject for Stack<RULE, FAULTY> {
         let count = |script: &[Word], word| script.iter().filter(|&&said| said == word).count();
         let objects = match RULE {
             ONE_BORROWER => scripts.iter().filter(|s| s.contains(&Word::TryBorrow)).count() > 1,
+            ONE_THREAD => scripts.len() > 1,
             ONE_ENTRY => scenario.entries != 1,
             TIDY => {
                 scripts[..scripts.len() - 1].iter().any(|script| script.contains(&PAUSE))
@@ -135,6 +138,11 @@ fn no_profile_has_a_job_that_is_objected_to() {
             && line.contains("two_keepers_one_entry")
     };
     assert!(suite.skipped().iter().any(is_listed));
+}
+
+#[test]
+fn a_thread_with_nothing_to_do_is_not_stuck() {
+    assert_exhausted(&suite::<Stack<ONE_THREAD>>());
 }
 
 #[test]
