@@ -1,13 +1,11 @@
-//! Stands in for `std::time`. Under a model the clock is virtual, and moves only when a timer
-//! expires or the scenario says so.
+//! Stands in for `std::time`. Under a model the clock is virtual. It moves when a timer expires or
+//! [`pass`] is called, and on `explore` it may also jump between two readings.
 //!
-//! | Wait | Under a model it ends |
+//! | Wait | On `explore` it ends |
 //! |---|---|
-//! | `sleep` | at any step, and always |
-//! | a caller's timed wait | at any step, or never, so a timeout cannot excuse a lost wake-up |
-//! | a helper thread's timed wait under 1 s, such as a back-off | at any step, and always |
-//! | a longer one, such as a housekeeper's period | once something else has moved the clock past it |
-//! | a timed wait in a plain closure's model | at any step, and always |
+//! | `sleep`, or a timed wait on a pool's own thread or in a plain closure | at any step, and always |
+//! | one of those that keeps coming round, such as a housekeeper's period | at any step, but need not unless the run would hang |
+//! | the timed wait of a pool's caller | at any step, or never, so a timeout cannot excuse a lost wake-up |
 //! | a timed wait in a loom test | only when it is woken, as in loom |
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
