@@ -33,6 +33,15 @@ fn each_bug_breaks_its_property() {
 #[test]
 fn each_repair_is_exhausted() {
     for bug in BUGS {
+        let suite = Suite::new(bug.fixed).engines(&[EngineKind::Explore]).threads(2, 3);
+        assert_all_reach(Verdict::Exhausted, suite.jobs(Profile::Default));
+    }
+}
+
+#[test]
+#[ignore = "too long for the default run"]
+fn each_repair_is_exhausted_with_one_more_thread() {
+    for bug in BUGS {
         assert_all_reach(Verdict::Exhausted, explore_jobs(bug.fixed));
     }
 }

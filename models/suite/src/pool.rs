@@ -197,6 +197,7 @@ pub(crate) fn suites() -> Vec<Suite> {
         connect_vs_close: DEEP_SC, 1, "borrow | close", [WokenByClose, Faulted];
     };
     let whole_timed = suite! { "pool-whole-timed", modelled, WholeTimed;
+        housekeeper_vs_drop: DEEP_SC, 1, "borrow requite", [Lent];
     };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
     // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.

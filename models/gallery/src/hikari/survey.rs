@@ -3,11 +3,11 @@
 //! A search ends at its first fault, so each promise is tried by itself.
 
 use bagcheck::{
-    Adapter, Error, Job, Limits, Plan, Progress, Promises, Property, Report, Verdict, Word,
+    Adapter, EngineKind, Error, Job, Limits, Plan, Profile, Progress, Promises, Property, Report,
+    Suite, Verdict, Word,
 };
 
 use super::{STRICT_PROMISES, WORDS};
-use crate::bugs::explore_jobs;
 
 /// What a set of searches asks of the bag, beyond safety.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +83,9 @@ pub enum Finding {
 pub fn survey(open: Adapter, closable: Adapter, limits: &Limits) -> Result<Vec<Finding>, Error> {
     let jobs = |mut subject: Adapter, words| {
         (subject.words, subject.promises) = (words, STRICT_PROMISES);
-        explore_jobs(subject)
+        let suite = Suite::new(subject).engines(&[EngineKind::Explore]).threads(2, 3);
+        let goes_twice = |job: &Job| matches!(&job.plan, Plan::All(family) if family.rounds > 1);
+        suite.defer(goes_twice).jobs(Profile::Default)
     };
     let run = |job: &Job, promises| {
         let mut job = job.clone();
