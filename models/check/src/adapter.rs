@@ -17,6 +17,8 @@ use crate::subject::{Subject, Supply};
 pub struct Adapter {
     /// What reports and `--subject` call it.
     pub name: &'static str,
+    /// What sort of subject it is. `bagcheck list` puts those of one sort under this heading.
+    pub sort: &'static str,
     /// See [`Subject::WORDS`].
     pub words: &'static [Word],
     /// See [`Subject::PROMISES`].
@@ -41,6 +43,7 @@ impl Adapter {
     pub const fn of<S: Subject>(name: &'static str) -> Self {
         Self {
             name,
+            sort: "Subjects",
             words: S::WORDS,
             promises: S::PROMISES,
             supply: S::SUPPLY,
@@ -52,6 +55,11 @@ impl Adapter {
             objection: S::objection,
             main: harness::main::<S>,
         }
+    }
+
+    /// The same subject, listed under this heading.
+    pub const fn among(self, sort: &'static str) -> Self {
+        Self { sort, ..self }
     }
 
     /// Whether scenarios for this subject may use `word`.

@@ -75,7 +75,7 @@ pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
     {
         for site in &report.sites {
             let file =
-                real_paths.entry(&site.file).or_insert_with(|| site.place().real_path()).clone();
+                real_paths.entry(&site.file).or_insert_with(|| source_file(&site.place())).clone();
             reached.entry(OrderingSite { file, ..site.clone() }).or_default().push((job, site));
         }
     }
@@ -84,6 +84,15 @@ pub fn audit(suites: &[Suite], limits: &Limits) -> Audit {
     let findings = weakenings.map(|(to, jobs)| refute(jobs, to, limits)).collect();
     let unreached = unreached(&reached.into_keys().collect_vec());
     Audit { checks, findings, unreached }
+}
+
+/// Names a file alike in all the packages that are built from it. Without the source, a link cannot
+/// be followed, so what comes after the package's folder must do.
+fn source_file(place: &Place) -> String {
+    match (place.locate(), place.file.rsplit_once("src/")) {
+        (None, Some((_, within))) => within.into(),
+        _ => place.real_path(),
+    }
 }
 
 fn refute(jobs: &[(&Job, &OrderingSite)], to: Strength, limits: &Limits) -> (Weakening, Finding) {

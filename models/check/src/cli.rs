@@ -7,8 +7,10 @@ mod check;
 mod console;
 mod dispatch;
 mod list;
+mod outputs;
 mod replay;
 mod run;
+mod summary;
 mod workbench;
 
 pub use args::{Args, CheckArgs, Command};

@@ -83,6 +83,11 @@ fn to_milliseconds(seconds: f64) -> f64 {
     (seconds * 1e3).round() / 1e3
 }
 
+fn one_job_to_a_line(record: &impl Serialize) -> String {
+    let json = serde_json::to_string(record).expect("it is plain data");
+    json.replace("{\"name\":", "\n{\"name\":") + "\n"
+}
+
 impl From<&Finished> for JobRecord {
     fn from(Finished { job, result }: &Finished) -> Self {
         let report = result
@@ -122,8 +127,12 @@ impl From<&Finished> for JobRecord {
 impl RunRecord {
     /// The record of these jobs.
     pub fn new(finished: &[Finished], seconds: f64) -> Self {
-        let jobs = finished.iter().map(JobRecord::from).collect_vec();
         let subjects = finished.iter().map(|one| one.job.subject);
+        let promises = subjects.map(|subject| (subject.name.into(), subject.promises)).collect();
+        Self::of(finished.iter().map(JobRecord::from).collect(), promises, seconds)
+    }
+
+    fn of(jobs: Vec<JobRecord>, promises: BTreeMap<String, Promises>, seconds: f64) -> Self {
         Self {
             bagcheck: KIND.into(),
             format: FORMAT,
@@ -132,9 +141,28 @@ impl RunRecord {
             executions: jobs.iter().map(|job| job.executions).sum(),
             states: jobs.iter().map(|job| job.states).sum(),
             seconds: to_milliseconds(seconds),
-            promises: subjects.map(|subject| (subject.name.into(), subject.promises)).collect(),
+            promises,
             jobs,
         }
+    }
+
+    /// This record after a run of those checks whose names are `in_scope`. The others stay.
+    pub(crate) fn updated(self, run: &Self, in_scope: impl Fn(&str) -> bool) -> Self {
+        if self.jobs.iter().all(|job| in_scope(&job.name)) {
+            return run.clone();
+        }
+        let mut newer = run.jobs.clone();
+        let renew = |old: JobRecord| match newer.iter().position(|job| job.name == old.name) {
+            Some(at) => Some(newer.remove(at)),
+            None => (!in_scope(&old.name)).then_some(old),
+        };
+        let mut jobs = self.jobs.into_iter().filter_map(renew).collect_vec();
+        jobs.append(&mut newer);
+        Self::of(
+            jobs,
+            self.promises.into_iter().chain(run.promises.clone()).collect(),
+            self.seconds,
+        )
     }
 
     /// Reads a file that [`to_json`](Self::to_json) wrote.
@@ -144,8 +172,18 @@ impl RunRecord {
 
     /// One job to a line, so that a change to a committed record is easy to review.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("it is plain data").replace("{\"name\":", "\n{\"name\":")
-            + "\n"
+        one_job_to_a_line(self)
+    }
+
+    /// The same, with what it has lost since a baseline.
+    pub(crate) fn to_json_with(&self, losses: &[String]) -> String {
+        #[derive(Serialize)]
+        struct Compared<'a> {
+            losses: &'a [String],
+            #[serde(flatten)]
+            record: &'a RunRecord,
+        }
+        one_job_to_a_line(&Compared { losses, record: self })
     }
 
     /// What `baseline` showed and this run does not.

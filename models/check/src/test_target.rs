@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use bagcheck_explore::Limits;
 use bagcheck_explore::report::{default_folder, paragraph, plain};
-use clap::ValueEnum;
+use clap::{Parser, ValueEnum};
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -15,6 +15,19 @@ use crate::job::{Finished, Job};
 use crate::profile::Profile;
 use crate::report::Cause;
 use crate::suite::Suite;
+
+/// libtest's arguments, of which `libtest_mimic` lacks a few.
+#[derive(Parser)]
+struct TestArguments {
+    #[command(flatten)]
+    known: Arguments,
+    /// The same as --nocapture
+    #[arg(long)]
+    no_capture: bool,
+    /// More filters. A test is run if any matches it
+    #[arg(value_name = "FILTERS")]
+    more_filters: Vec<String>,
+}
 
 /// The `main` of a test target that has `harness = false`.
 ///
@@ -50,8 +63,17 @@ pub fn run_as_tests(suites: &[Suite]) -> ExitCode {
         trial(format!("deep::{job}"), job, Profile::Deep.limits()).with_ignored_flag(true)
     });
 
-    let arguments = Arguments::from_args();
-    let conclusion = libtest_mimic::run(&arguments, usual.chain(deep).collect());
+    let TestArguments { known: mut arguments, more_filters, no_capture: _ } = Parser::parse();
+    let mut trials = usual.chain(deep).collect_vec();
+    if let Some(first) = arguments.filter.take_if(|_| !more_filters.is_empty()) {
+        trials.retain(|trial| {
+            more_filters.iter().chain([&first]).any(|filter| match arguments.exact {
+                true => trial.name() == filter,
+                false => trial.name().contains(filter),
+            })
+        });
+    }
+    let conclusion = libtest_mimic::run(&arguments, trials);
     if !arguments.list && !arguments.exact {
         suites.iter().for_each(|suite| eprint!("{}", cli::skipped(suite)));
         eprint!("{}", paragraph(bagcheck_explore::unseen(), "", "  "));

@@ -11,11 +11,13 @@ use bagcheck::Adapter;
 /// Every subject here, for `bagcheck run --subject`.
 pub fn subjects() -> Vec<Adapter> {
     let groups = [
-        faults::subjects(),
-        four_threads::subjects(),
-        hikari::subjects(),
-        bugs::subjects(),
-        course::subjects(),
+        ("A small bag and pool, sound or with one planted fault", faults::subjects()),
+        ("A bag whose fault needs four threads", four_threads::subjects()),
+        ("HikariCP's algorithm, and the versions that tutorials print", hikari::subjects()),
+        ("Twenty bugs of real pools, each with its repair", bugs::subjects()),
+        ("The course's lessons and exercises, which `learn` runs", course::subjects()),
     ];
-    groups.concat()
+    let listed =
+        |(sort, group): (_, Vec<Adapter>)| group.into_iter().map(move |one| one.among(sort));
+    groups.into_iter().flat_map(listed).collect()
 }

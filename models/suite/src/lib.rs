@@ -91,7 +91,16 @@ pub fn suites() -> Vec<Suite> {
         let family = |suite: Suite, memory| suite.family(Profile::Default, memory, 2, entries);
         [Memory::Sc, Memory::Weak].into_iter().fold(suite, family)
     });
-    [bag, large, asymmetric].into_iter().chain(pool::suites()).collect()
+    let listed = |sort| {
+        move |mut suite: Suite| {
+            suite.subject.sort = sort;
+            suite
+        }
+    };
+    let bags = [bag, large, asymmetric].map(listed("The shipped bag, which the gate checks"));
+    let pools =
+        pool::suites().into_iter().map(listed("The shipped pool, in each of the gate's set-ups"));
+    bags.into_iter().chain(pools).collect()
 }
 
 #[cfg(doctest)]

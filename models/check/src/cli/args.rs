@@ -58,7 +58,10 @@ pub struct CheckArgs {
     /// Run only the checks whose name has this in it
     #[arg(long, value_name = "TEXT")]
     pub(super) filter: Option<String>,
-    /// Write the run's record to this file
+    /// Print a row for each check, and all that was left out. --filter does so too
+    #[arg(long)]
+    pub(super) table: bool,
+    /// Write the run's record to this file. A narrowed run updates only its own checks there
     #[arg(long, value_name = "FILE")]
     pub(super) record: Option<PathBuf>,
     /// Fail if the run shows less than this record did
@@ -119,7 +122,7 @@ pub struct AuditArgs {
     #[arg(long, value_name = "NAME")]
     pub(super) subject: Option<String>,
     /// Show what goes wrong when the orderings on this line are weakened
-    #[arg(long, value_name = "FILE.rs:LINE")]
+    #[arg(long, value_name = "FILE.rs:LINE", value_parser = line_of_source)]
     pub(super) explain: Option<String>,
     #[command(flatten)]
     pub(super) budget: Budget,
@@ -174,6 +177,14 @@ fn bound(text: &str) -> Result<Bound, String> {
         .parse()
         .map(|bound| Bound(Some(bound)))
         .map_err(|_| "expected 0 to 255, or `none`".into())
+}
+
+fn line_of_source(text: &str) -> Result<String, &'static str> {
+    let is_line =
+        text.trim().split_once(".rs:").is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    is_line
+        .then(|| text.trim().into())
+        .ok_or("expected a place as the table gives it, such as slot.rs:120")
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

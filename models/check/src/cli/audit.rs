@@ -24,7 +24,7 @@ pub(super) fn audit(workbench: &Workbench, args: &AuditArgs) -> Result<u8> {
     let bar = console::progress(None, &limits);
     let audit = crate::audit::audit(&suites, &limits);
     let causes = match &args.explain {
-        Some(line) if audit.red().is_none() => explain(&audit, line.trim(), &limits),
+        Some(line) if audit.red().is_none() => explain(&audit, line, &limits),
         _ => Ok(Cause::group(&audit.checks, &limits)),
     };
     bar.finish_and_clear();

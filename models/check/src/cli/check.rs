@@ -1,21 +1,20 @@
 //! `bagcheck check`: the gate.
 
-use std::fmt::Write;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use bagcheck_explore::Verdict;
-use bagcheck_explore::report::{check_writable, paragraph, plain, write};
+use bagcheck_explore::report::{paragraph, plain, write};
 use itertools::Itertools;
 
 use super::args::CheckArgs;
-use super::console::{self, count};
-use super::workbench::{Workbench, bare, skipped};
-use crate::job::{Finished, Job};
-use crate::record::{JobRecord, RunRecord};
+use super::console;
+use super::outputs::{admit_record, is_same_file};
+use super::summary::Summary;
+use super::workbench::{Workbench, bare};
+use crate::record::RunRecord;
 use crate::report::Cause;
 use crate::runner;
-use crate::scenario::Plan;
 
 pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     let suites = workbench.chosen(args.subject.as_deref())?;
@@ -35,7 +34,12 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
         jobs.retain(|job| is_wanted(&job.name));
         ensure!(!jobs.is_empty(), "the baseline has no check that matches those options");
     }
-    args.record.iter().try_for_each(|path| check_writable(path))?;
+    let is_record = |path: &Path| args.record.as_ref().is_some_and(|own| is_same_file(own, path));
+    ensure!(
+        !args.output.html.as_deref().is_some_and(is_record),
+        "--record and --html name one file"
+    );
+    let replaced = args.record.as_deref().map(admit_record).transpose()?.flatten();
     args.output.prepare()?;
 
     let (limits, start) = (args.budget.limits(args.profile), Instant::now());
@@ -49,96 +53,27 @@ pub(super) fn check(workbench: &Workbench, args: &CheckArgs) -> Result<u8> {
     let causes = Cause::group(&finished, &limits);
     bar.finish_and_clear();
 
-    for suite in &suites {
-        let rows = finished
-            .iter()
-            .zip(&record.jobs)
-            .filter(|(one, _)| one.job.subject.name == suite.subject.name);
-        let rows = rows.map(|(one, record)| row(one, record)).collect_vec();
-        if !rows.is_empty() {
-            let header = ["scenario", "engine", "verdict", "executions", "states", "time"];
-            let table = console::table(header, 3, rows);
-            args.output.say(&format!(
-                "Subject: {}\n{table}\n{}",
-                plain(suite.subject.name),
-                skipped(suite)
-            ));
-        }
-    }
-    args.output.tell(workbench, &causes)?;
     let losses = baseline.map_or(Vec::new(), |baseline| record.losses(&baseline));
-    args.output.say(&summary(&finished, &record, &losses));
+    let summary =
+        Summary { suites: &suites, finished: &finished, record: &record, losses: &losses };
+    let is_whole = args.table || args.filter.is_some();
+    args.output.say(&if is_whole { summary.by_check() } else { summary.by_subject() });
+    args.output.tell(workbench, &causes)?;
+    args.output.say(&summary.verdict());
     if args.output.json {
-        console::print(&record.to_json());
+        console::print(&record.to_json_with(&losses));
     }
-    args.record.iter().try_for_each(|path| write(path, &record.to_json()))?;
-    Ok(runner::exit_code(&finished).unwrap_or(u8::from(!losses.is_empty())))
-}
-
-fn row(Finished { job, result }: &Finished, record: &JobRecord) -> [String; 6] {
-    let verdict = if result.is_err() { "ERROR".into() } else { record.verdict.to_string() };
-    let verdict = if record.verdict.is_green() { verdict } else { verdict.to_uppercase() };
-    let bound = record
-        .depth
-        .filter(|_| record.verdict == Verdict::Bounded)
-        .map(|bound| format!(" bound {bound}"));
-    let engine = format!("{}{}", job.engine, bound.unwrap_or_default());
-    let states = if record.states == 0 { String::new() } else { count(record.states) };
-    [
-        job.case.clone(),
-        engine,
-        verdict,
-        count(record.executions),
-        states,
-        format!("{:.2}s", record.seconds),
-    ]
-}
-
-fn summary(finished: &[Finished], record: &RunRecord, losses: &[String]) -> String {
-    let mut text = String::new();
-    let open = record.jobs.iter().filter(|job| job.verdict == Verdict::Incomplete);
-    for (detail, jobs) in
-        open.into_group_map_by(|job| &job.detail).into_iter().sorted_by_key(|group| group.0)
-    {
-        let others =
-            if jobs.len() > 1 { format!(" and {} more", jobs.len() - 1) } else { String::new() };
-        let _ =
-            writeln!(text, "No verdict for {}{others}: {}\n", plain(&jobs[0].name), plain(detail));
+    let code = runner::exit_code(&finished).unwrap_or(u8::from(!losses.is_empty()));
+    match &args.record {
+        Some(path) if code != 0 && args.baseline.as_deref().is_some_and(is_record) => {
+            let why = format!("{} is the baseline, so it is left as it was.", path.display());
+            args.output.say(&paragraph(&why, "", ""));
+        }
+        Some(path) => {
+            let kept = replaced.map(|old| old.updated(&record, is_wanted));
+            write(path, &kept.unwrap_or(record).to_json())?;
+        }
+        None => {}
     }
-    if !losses.is_empty() {
-        let _ = writeln!(
-            text,
-            "Lost since the baseline:\n  {}\n",
-            losses.iter().map(|loss| plain(loss)).format("\n  ")
-        );
-    }
-
-    let families = finished.iter().zip(&record.jobs).filter(|(one, _)| one.exit_code() == 0);
-    let families = families.filter_map(|(one, record)| {
-        let Job { subject, engine, plan: Plan::All(family), .. } = &one.job else { return None };
-        Some(((subject.name, engine.to_string(), family.extent()), record.scenarios))
-    });
-    for ((subject, engine, extent), scenarios) in
-        families.into_grouping_map().sum().into_iter().sorted()
-    {
-        let (subject, scenarios) = (plain(subject), count(scenarios));
-        let _ = writeln!(
-            text,
-            "{subject}: {engine} exhausted {scenarios} generated scenarios of {extent}"
-        );
-    }
-    if record.verdict.is_green() {
-        text += &paragraph(bagcheck_explore::unseen(), "", "  ");
-    }
-    let verdicts = record.jobs.iter().map(|job| job.verdict).counts().into_iter().sorted().rev();
-    let verdicts = verdicts.map(|(verdict, jobs)| format!("{jobs} {verdict}")).join(", ");
-    let outcome =
-        if record.verdict.is_green() && losses.is_empty() { "PASS" } else { "NOT A PASS" };
-    let _ = writeln!(
-        text,
-        "{outcome}: {} checks in {:.1} s: {verdicts}",
-        record.jobs.len(),
-        record.seconds
-    );
-    text
+    Ok(code)
 }

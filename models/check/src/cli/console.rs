@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bagcheck_explore::Limits;
-use bagcheck_explore::report::{check_writable, plain};
-use comfy_table::{CellAlignment, Table};
+use bagcheck_explore::report::plain;
+use comfy_table::{CellAlignment, ContentArrangement, Table};
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
 use super::args::Output;
+use super::outputs;
 
 /// Writes to standard output. A reader that has gone away changes no exit code.
 pub fn print(text: &str) {
@@ -58,7 +59,8 @@ pub(super) fn progress(jobs: Option<usize>, limits: &Limits) -> ProgressBar {
     bar
 }
 
-/// Rows under a header, with the columns from `numbers_from` on aligned right.
+/// Rows under a header, with the columns from `numbers_from` on aligned right. A cell is wrapped if
+/// a row would not fit 80 columns.
 pub(super) fn table<const N: usize>(
     header: [&str; N],
     numbers_from: usize,
@@ -66,6 +68,7 @@ pub(super) fn table<const N: usize>(
 ) -> String {
     let mut table = Table::new();
     table.load_style(comfy_table::presets::NOTHING).set_header(header);
+    table.set_content_arrangement(ContentArrangement::Dynamic).set_width(80);
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 1));
@@ -81,9 +84,10 @@ pub(super) fn count(number: u64) -> String {
 }
 
 impl Output {
-    /// Refuses, before any work is done, a page that could not be written.
+    /// Refuses, before any work is done, files that could not or must not be written.
     pub(super) fn prepare(&self) -> Result<()> {
-        Ok(self.html.iter().try_for_each(|path| check_writable(path))?)
+        outputs::admit_folder(&self.out)?;
+        self.html.as_deref().map_or(Ok(()), outputs::admit_page)
     }
 
     /// Prints text for people.

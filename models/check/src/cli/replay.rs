@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::args::ReplayArgs;
 use super::console::{self, quote};
+use super::outputs;
 use super::workbench::Workbench;
 use crate::profile::Profile;
 use crate::report::{Replayed, Saved, html};
@@ -17,6 +18,7 @@ pub(super) fn replay(workbench: &Workbench, args: &ReplayArgs) -> Result<u8> {
     let saved = read(&args.file)?;
     let suite =
         workbench.suite(Some(&saved.subject)).context("the file does not match this program")?;
+    args.html.as_deref().map_or(Ok(()), outputs::admit_page)?;
     let limits = args.budget.limits(Profile::Default);
     let bar = console::progress(None, &limits);
     let replayed = saved.replay_within(&suite.subject, &limits);

@@ -1,5 +1,7 @@
 //! Says what a suite leaves unchecked.
 
+use std::fmt;
+
 use itertools::Itertools;
 
 use super::{Case, Suite};
@@ -10,7 +12,32 @@ use crate::job::Job;
 use crate::scenario::Word;
 use crate::subject::Supply;
 
+/// How much a suite leaves unchecked.
+pub(crate) struct LeftOut {
+    /// Standard scenarios that it cannot run, and jobs that it defers.
+    checks: usize,
+    properties: usize,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counted = |(count, one, many)| match count {
+            0 => None,
+            1 => Some(format!("1 {one}")),
+            _ => Some(format!("{count} {many}")),
+        };
+        let parts = [(self.checks, "check", "checks"), (self.properties, "property", "properties")];
+        parts.into_iter().filter_map(counted).format(", ").fmt(f)
+    }
+}
+
 impl Suite {
+    pub(crate) fn left_out(&self) -> LeftOut {
+        let skipped = self.cases.iter().filter(|case| self.scenario_of(case).is_none());
+        let checks = skipped.count() + self.deferred_jobs().len();
+        LeftOut { checks, properties: self.unchecked_properties().count() }
+    }
+
     /// What is not checked for this subject, and why.
     pub fn skipped(&self) -> Vec<String> {
         let skipped = self.cases.iter().filter(|case| self.scenario_of(case).is_none());

@@ -24,6 +24,26 @@ fn the_table_has_a_row_for_each_engine() {
 }
 
 #[test]
+fn with_no_filter_there_is_a_row_for_each_subject() {
+    let desk = Desk::new();
+    let short = desk.line("check --engine native").ends(0, "PASS").out;
+    let subjects = short.lines().filter(|line| line.contains(" pass "));
+    let subjects: Vec<_> = subjects.filter_map(|row| row.split_whitespace().next()).collect();
+    assert_eq!(subjects, ["bag", "pool"], "{short}");
+    assert!(short.contains("3 properties") && !short.contains("a_crowd"), "{short}");
+    desk.line("check --engine native --subject pool --table").ends(0, "a_crowd_vs_close");
+}
+
+#[test]
+fn every_line_fits_80_columns() {
+    for line in ["check --budget 0", "check --budget 0 --table", "list", "list --subject pool"] {
+        let printed = Desk::new().line(line).out;
+        let wide = printed.lines().find(|line| line.chars().count() > 80);
+        assert!(wide.is_none() && printed.lines().count() > 10, "{line}: {wide:?}");
+    }
+}
+
+#[test]
 fn failures_with_one_cause_make_one_report_and_hide_no_pass() {
     let desk = Desk::new();
     let ran = desk

@@ -2,6 +2,7 @@
 
 mod audit;
 mod docs;
+mod files;
 mod gate;
 mod input;
 mod interruptions;
