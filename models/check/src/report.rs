@@ -14,9 +14,11 @@ mod saved;
 mod shrink;
 
 pub use bagcheck_explore::Place;
-pub use bagcheck_explore::report::{Column, FileError, Race, RowKind, paragraph};
+pub use bagcheck_explore::report::{
+    Column, Contents, FileError, Missed, Race, Reading, RowKind, paragraph,
+};
 
-pub use board::{Board, EntryView, ThreadState};
+pub use board::{Activity, Board, Claim, EntryView, ThreadState};
 pub use cause::Cause;
 pub use counterexample::Counterexample;
 pub use narrator::{Row, Trace};

@@ -9,7 +9,8 @@
 //! | `trace`, `telling`, `wording` | Rows, how records become them, and the words for each operation |
 //! | `objects`, `detail` | Which object each record touches, and which of them are worth a row |
 //! | `names`, `binding`, `sources` | What the source calls an object |
-//! | `race` | Why two accesses race |
+//! | `race`, `missed`, `marks` | Why two accesses race or a read is stale, and the rows to point at |
+//! | `reading`, `values` | What each object holds at each row |
 //! | `story`, `text`, `page`, `picture` | The three ways to show a trace |
 //! | `files` | Reading and writing what users keep |
 //! | `closure` | The client that a plain closure is |
@@ -18,17 +19,21 @@ mod binding;
 mod closure;
 mod detail;
 mod files;
+mod marks;
+mod missed;
 mod names;
 mod narrator;
 mod objects;
 mod page;
 mod picture;
 mod race;
+mod reading;
 mod sources;
 mod story;
 mod telling;
 mod text;
 mod trace;
+mod values;
 mod wording;
 mod wrap;
 
@@ -39,6 +44,7 @@ pub use files::{
 };
 pub use narrator::{Detail, Drawing, Narrator, Part};
 pub use page::assemble;
+pub use reading::{Contents, Reading};
 pub use story::Story;
-pub use trace::{Column, Race, Row, RowKind, Trace};
+pub use trace::{Column, Missed, Race, Row, RowKind, Trace};
 pub use wrap::{paragraph, plain};

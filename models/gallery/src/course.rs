@@ -10,6 +10,7 @@ mod adapters;
 mod exercises;
 mod grading;
 mod lessons;
+mod levels;
 mod listing;
 mod solutions;
 mod syllabus;
@@ -20,6 +21,7 @@ use itertools::Itertools;
 pub use adapters::Terms;
 pub use grading::{Check, Expect, Miss, grade};
 pub use lessons::aba;
+pub use levels::Brief;
 pub use listing::Source;
 pub use syllabus::all;
 
@@ -34,6 +36,8 @@ pub struct Lesson {
     pub source: Source,
     /// What the student should predict.
     pub question: &'static str,
+    /// What the game says about it.
+    pub brief: Brief,
     /// Checks that the faulty bag passes, and that might lull its author.
     pub passes: Vec<Check>,
     /// The check that it fails.

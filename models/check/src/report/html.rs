@@ -5,7 +5,7 @@
 
 mod game;
 
-pub use game::{Level, game};
+pub use game::{Debrief, Level, game};
 
 use super::Counterexample;
 

@@ -1,7 +1,7 @@
 //! The pool's part of a trace: its calls, its entries and its board.
 
 use bagcheck_explore::report::{Detail, Drawing, Narrator, Part, RowKind};
-use bagcheck_sync::engine::ThreadNo;
+use bagcheck_sync::engine::{Action, Bell, ThreadNo};
 
 use super::Board;
 use crate::adapter::Adapter;
@@ -18,6 +18,32 @@ pub type Row = bagcheck_explore::report::Row<Board>;
 fn new_entry(record: &Record) -> Option<EntryNo> {
     let reply = record.seen.filter(|_| matches!(record.step.op, Op::Report(Event::Create(_))))?;
     Some(EntryNo(reply.value.bits as u32))
+}
+
+/// Tells the board what a step of the race means for the thread that takes it.
+fn follow_thread(board: &mut Board, record: &Record) {
+    let (thread, succeeds) = (record.thread, record.seen.is_some_and(|seen| !seen.failed));
+    board.step(thread);
+    match record.step.op {
+        // Its script is over.
+        Op::Wait(wait) if wait.bell == Bell::Dismiss && !board.is_connecting(thread) => {}
+        Op::Wait(wait) if record.is_blocked && !matches!(wait.bell, Bell::Dismiss | Bell::Lock) => {
+            board.sleep(thread)
+        }
+        Op::Take { .. } if record.is_blocked => board.sleep(thread),
+        _ if record.is_blocked => board.block(thread),
+        Op::Ring { thread, bell } if !matches!(bell, Bell::Dismiss | Bell::Lock) => {
+            board.wake(thread)
+        }
+        Op::Spin => board.spin(thread),
+        Op::Lock(_) | Op::TryLock(_) if succeeds => board.lock(thread),
+        Op::Atomic { op, .. }
+            if succeeds && !matches!(op.action, Action::Load | Action::LoadOnce) =>
+        {
+            board.write(thread);
+        }
+        _ => {}
+    }
 }
 
 impl Narrator for Adapter {
@@ -60,15 +86,21 @@ impl Narrator for Adapter {
     fn update(board: &mut Board, record: &Record) {
         let (thread, op) = (record.thread, record.step.op);
         if thread != ThreadNo::MAIN && (record.operation > 0 || record.is_blocked) {
-            board.block(thread, record.is_blocked, record.is_blocked && matches!(op, Op::Wait(_)));
+            follow_thread(board, record);
         }
         match (op, new_entry(record)) {
-            (Op::Report(Event::Create(origin)), Some(entry)) => board.create(entry, origin),
+            (Op::Report(Event::Create(origin)), Some(entry)) => board.create(thread, entry, origin),
+            (Op::Report(Event::Connect), _) => board.begin_connect(thread),
+            (Op::Report(Event::ConnectFailed), _) => board.end_connect(thread),
             (Op::Report(Event::Drop(entry)), _) => board.destroy(entry),
             (Op::Report(Event::Invoke(call)), _) => board.invoke(thread, call),
             (Op::Report(Event::Return(call, answer)), _) => board.finish(thread, call, answer),
             _ => {}
         }
+    }
+
+    fn revise(board: &mut Board, next: &Board) {
+        board.settle_claims(next);
     }
 
     fn name_payload(maker: ThreadNo, earlier: &[Record]) -> Option<String> {

@@ -73,6 +73,8 @@ impl Saved {
 pub enum ThreadState {
     /// It has been spawned, and can move or has ended.
     Running,
+    /// It goes round a loop until another thread does something.
+    Spinning,
     /// It sleeps, or waits for a lock or for another thread.
     Blocked,
     /// It has panicked, whether or not that was caught.
@@ -83,6 +85,7 @@ pub enum ThreadState {
 
 named!(ThreadState {
     Running: "running",
+    Spinning: "spinning",
     Blocked: "blocked",
     Panicked: "panicked",
     Joined: "joined"
@@ -120,6 +123,7 @@ impl Narrator for Closure {
         *own = match (record.step.op, *own) {
             (Op::Panic, _) | (_, ThreadState::Panicked) => ThreadState::Panicked,
             _ if record.is_blocked => ThreadState::Blocked,
+            (Op::Spin, _) => ThreadState::Spinning,
             _ => ThreadState::Running,
         };
         match (record.step.op, record.seen) {

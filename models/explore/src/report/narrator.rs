@@ -37,8 +37,8 @@ pub enum Detail {
 pub struct Drawing {
     /// CSS, which follows that of every page.
     pub style: &'static str,
-    /// JavaScript that defines `drawBoard(columns, board, mover)`. It must show its data only
-    /// through text nodes.
+    /// JavaScript that defines `drawBoard(columns, board, mover)`, which replaces the children of
+    /// `#board`. It must show its data only through text nodes.
     pub script: &'static str,
 }
 
@@ -72,6 +72,10 @@ pub trait Narrator {
 
     /// Brings the board up to date. It hears of every record, with a row or without.
     fn update(board: &mut Self::Board, record: &Record<Self::Event>);
+
+    /// Adds to a row's board what only later rows reveal. It hears of the rows from the last to the
+    /// first, each with the board of the one after it.
+    fn revise(board: &mut Self::Board, next: &Self::Board) {}
 
     /// The name of a cell of `Kind::Payload` that `maker` makes just after `earlier`.
     fn name_payload(maker: ThreadNo, earlier: &[Record<Self::Event>]) -> Option<String> {

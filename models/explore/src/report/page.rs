@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_core::Serialize;
 use serde_json::json;
 
+use super::marks::marks;
 use super::narrator::{Drawing, Narrator};
 use super::sources::Sources;
 use super::trace::Trace;
@@ -27,6 +28,7 @@ pub(super) fn viewer<N: Narrator>(
         "setting": setting,
         "noRows": N::NO_ROWS,
         "trace": trace,
+        "marks": marks(trace),
         "sources": excerpts(trace),
         "context": CONTEXT,
     });
@@ -48,7 +50,7 @@ fn excerpts<B>(trace: &Trace<B>) -> BTreeMap<&str, BTreeMap<u32, String>> {
 }
 
 /// Makes a page of some HTML and its script. The script finds `data` in a constant of that name,
-/// and may call `drawBoard`, `drawTrace`, `drawSource` and the rest that the viewer uses.
+/// and may call `drawBoard`, `drawValues`, `drawTrace`, `drawSource` and the rest that the viewer uses.
 pub fn assemble(body: &str, script: &str, board: Drawing, data: &impl Serialize) -> String {
     // With no `<` in it, the data can neither end its element nor open a comment.
     let data = serde_json::to_string(data).expect("a page's data is JSON").replace('<', "\\u003c");

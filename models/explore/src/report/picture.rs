@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use super::marks::marks;
 use super::trace::{Row, RowKind, Trace};
 use super::wrap::{lines, plain};
 
@@ -14,7 +15,7 @@ const GUTTER: usize = 5;
 
 const COLOURS: [&str; 4] = ["#1659b8", "#9c4a00", "#7a35b0", "#0a6b6b"];
 const INK: &str = "#1c2026";
-const FAINT: &str = "#5d6673";
+const FAINT: &str = "#4a525e";
 const BAD: &str = "#b3231b";
 
 /// The picture, as SVG, with `caption` under it.
@@ -85,13 +86,13 @@ impl Canvas {
         writeln!(self.shapes, r#"<rect {size} rx="4" fill="{colour}" fill-opacity="0.1"/>"#)
     }
 
-    fn row<B>(&mut self, at: usize, number: usize, row: &Row<B>, races: bool) -> fmt::Result {
+    fn row<B>(&mut self, at: usize, number: usize, row: &Row<B>, marks: &[String]) -> fmt::Result {
         self.put(1, Pen::plain(FAINT), &number.to_string())?;
         if matches!(row.kind, RowKind::Call | RowKind::Return) {
             return self.write(at + 1, COLUMN - 3, Pen::bold(colour(row.thread)), &row.text);
         }
         self.write(at + 2, COLUMN - 3, Pen::plain(INK), &row.placed_text())?;
-        let mut notes = row.note.as_deref().into_iter().chain(races.then_some("RACE"));
+        let mut notes = row.note.iter().chain(marks);
         notes.try_for_each(|note| self.write(at + 2, COLUMN - 3, Pen::bold(BAD), note))
     }
 }
@@ -101,7 +102,7 @@ impl<B> fmt::Display for Picture<'_, B> {
         let Self { caption, trace } = self;
         let left = |thread| GUTTER + COLUMN * trace.position(thread);
         let width = GUTTER + COLUMN * trace.columns.len().max(1);
-        let racing = trace.race.as_ref().map_or([None; 2], |race| [race.first, Some(race.second)]);
+        let marks = marks(trace);
 
         let mut canvas = Canvas { line: 1, ..Canvas::default() };
         for column in &trace.columns {
@@ -112,7 +113,12 @@ impl<B> fmt::Display for Picture<'_, B> {
         for turn in trace.rows.chunk_by(|a, b| a.thread == b.thread) {
             let (thread, top) = (turn[0].thread, canvas.line);
             for (row, number) in turn.iter().zip(&mut numbers) {
-                canvas.row(left(thread), number, row, racing.contains(&Some(number)))?;
+                canvas.row(
+                    left(thread),
+                    number,
+                    row,
+                    marks.get(&number).map_or(&[], Vec::as_slice),
+                )?;
             }
             canvas.tint(left(thread), COLUMN - 1, top, colour(thread))?;
         }

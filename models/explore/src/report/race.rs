@@ -24,6 +24,43 @@ fn sides<E: Copy>(record: &Record<E>) -> (Option<Ordering>, Option<Ordering>) {
     }
 }
 
+/// One thread's write of a word and another's later read of it, which might have ordered the two.
+pub(super) struct Link<'a, E> {
+    pub(super) write: &'a Record<E>,
+    pub(super) read: &'a Record<E>,
+    released: Ordering,
+    acquired: Ordering,
+}
+
+impl<'a, E: Copy> Link<'a, E> {
+    /// The last one among `records`.
+    pub(super) fn last(
+        records: &'a [Record<E>],
+        writer: ThreadNo,
+        reader: ThreadNo,
+    ) -> Option<Self> {
+        records.iter().enumerate().rev().find_map(|(at, read)| {
+            let acquired = sides(read).1.filter(|_| read.thread == reader)?;
+            let is_partner = |write: &&Record<E>| {
+                write.thread == writer && write.step.op.object() == read.step.op.object()
+            };
+            let mut writes = records[..at].iter().rev().filter(is_partner);
+            writes.find_map(|write| Some(Self { write, read, released: sides(write).0?, acquired }))
+        })
+    }
+
+    /// Why it does not order them.
+    pub(super) fn flaw(&self) -> &'static str {
+        let releases = matches!(self.released, Release | AcqRel | SeqCst);
+        match (releases, matches!(self.acquired, Acquire | AcqRel | SeqCst)) {
+            (false, false) => "The write needs to be a Release, and the read an Acquire.",
+            (false, true) => "The write needs to be a Release.",
+            (true, false) => "The read needs to be an Acquire.",
+            (true, true) => "The read does not see that write, or an update that follows from it.",
+        }
+    }
+}
+
 /// Whether two operations on one object race unless something orders them.
 fn conflict<E: Copy>(first: Op<E>, second: Op<E>) -> bool {
     let is_plain = |op| matches!(op, Op::Read(_) | Op::Write { .. } | Op::Drop(_));
@@ -51,34 +88,16 @@ pub(super) fn find<E: Copy>(
     };
     let at = before.iter().rposition(is_culprit)?;
     let (first, between) = (&before[at], &before[at + 1..]);
-    let pair = between.iter().enumerate().rev().find_map(|(at, read)| {
-        let acquired = sides(read).1.filter(|_| read.thread == second.thread)?;
-        let is_partner = |write: &&Record<E>| {
-            write.thread == first.thread && write.step.op.object() == read.step.op.object()
-        };
-        let mut writes = between[..at].iter().rev().filter(is_partner);
-        writes.find_map(|write| Some((write, sides(write).0?, read, acquired)))
-    });
+    let link = Link::last(between, first.thread, second.thread);
 
     let row = |record: &Record<E>| rows.get(&record.operation).copied();
-    let reason = match pair {
+    let reason = match &link {
         None => format!(
             "In between, {} reads nothing that {} wrote.",
             mention(second.thread),
             mention(first.thread)
         ),
-        Some((_, released, _, acquired)) => {
-            let releases = matches!(released, Release | AcqRel | SeqCst);
-            match (releases, matches!(acquired, Acquire | AcqRel | SeqCst)) {
-                (false, false) => "The write needs to be a Release, and the read an Acquire.",
-                (false, true) => "The write needs to be a Release.",
-                (true, false) => "The read needs to be an Acquire.",
-                (true, true) => {
-                    "The read does not see that write, or an update that follows from it."
-                }
-            }
-            .into()
-        }
+        Some(link) => link.flaw().into(),
     };
     // A cell may be written in two operations, and only the first of them has a row.
     let begins_it = |record: &&Record<E>| {
@@ -86,6 +105,6 @@ pub(super) fn find<E: Copy>(
             && matches!(record.step.op, Op::Write { object: written, .. } if written == object)
     };
     let first = row(first).or_else(|| before[..at].iter().rfind(begins_it).and_then(row));
-    let pair = pair.and_then(|(write, _, read, _)| row(write).zip(row(read)));
+    let pair = link.and_then(|link| row(link.write).zip(row(link.read)));
     Some(Race { first, second: row(second)?, pair, reason })
 }

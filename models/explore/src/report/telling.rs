@@ -8,10 +8,11 @@ use super::detail::{self, Shown};
 use super::names::Names;
 use super::narrator::{Detail, Narrator, Part};
 use super::objects::{ObjectNo, Objects};
-use super::race;
 use super::sources::Sources;
 use super::trace::{Column, Row, RowKind, Trace};
+use super::values::Values;
 use super::wording::{Past, Wording, staleness};
+use super::{missed, race};
 use crate::op::Op;
 use crate::schedule::Record;
 use crate::sets::ThreadSet;
@@ -51,11 +52,14 @@ impl<B: Clone + Default> Trace<B> {
 
         let (mut trace, mut board) = (Self::default(), B::default());
         let (mut has_begun, mut rows) = (false, HashMap::new());
+        let mut values = Values::new::<N>(&objects, &shown, records);
         for (record, &object) in records.iter().zip(&objects.touched) {
             if !has_begun && (record.operation > 0 || matches!(record.step.op, Op::BeginRace)) {
                 (has_begun, trace.start) = (true, board.clone());
+                trace.values = values.take_changes();
             }
             N::update(&mut board, record);
+            values.follow(record, object, &wording.names);
             let told = wording.tell(record, object).filter(|_| has_begun);
             wording.past.add(record, object, has_begun);
             // After the race, only the calls are of interest.
@@ -66,7 +70,8 @@ impl<B: Clone + Default> Trace<B> {
             };
             let (note, place) = (staleness(record, &rows), sources.place(record.step.site));
             let (thread, board) = (record.thread.0, board.clone());
-            trace.rows.push(Row { thread, kind, text, note, place, board });
+            let changes = values.take_changes();
+            trace.rows.push(Row { thread, kind, text, note, place, board, changes });
             if record.operation > 0 && !record.is_blocked && object.is_some() {
                 rows.insert(record.operation, trace.rows.len());
             }
@@ -75,6 +80,11 @@ impl<B: Clone + Default> Trace<B> {
         let threads: BTreeSet<(Part, u32)> = threads.collect();
         trace.columns = threads.into_iter().map(|(_, thread)| column(ThreadNo(thread))).collect();
         trace.race = race::find(records, &rows, |thread| column(thread).mention());
+        trace.missed = missed::find(records, &objects, &rows);
+        trace.rows.iter_mut().map(|row| &mut row.board).rev().reduce(|next, board| {
+            N::revise(board, next);
+            board
+        });
         trace
     }
 }

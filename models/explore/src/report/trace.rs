@@ -1,5 +1,6 @@
 //! A replayed run as rows of plain words, which the text, the page and the picture all draw.
 
+use super::reading::Reading;
 use crate::json::{named, serialize};
 use crate::place::Place;
 
@@ -43,6 +44,8 @@ pub struct Row<B> {
     pub place: Option<Place>,
     /// How things stand afterwards.
     pub board: B,
+    /// The shared objects that have appeared or changed since the row before.
+    pub changes: Vec<Reading>,
 }
 
 /// The rows of a trace that make a data race.
@@ -58,6 +61,19 @@ pub struct Race {
     pub reason: String,
 }
 
+/// The rows of a trace in which a read misses a write that came before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Missed {
+    /// The write.
+    pub write: usize,
+    /// The last read that misses it.
+    pub read: usize,
+    /// A later write of the same thread, and the read by which the reader saw that one.
+    pub pair: Option<(usize, usize)>,
+    /// Why the read may miss the write.
+    pub reason: String,
+}
+
 /// A run, for people. Rows are numbered from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace<B> {
@@ -65,17 +81,22 @@ pub struct Trace<B> {
     pub columns: Vec<Column>,
     /// How things stand before the first row.
     pub start: B,
+    /// What the shared objects hold then.
+    pub values: Vec<Reading>,
     /// What happened.
     pub rows: Vec<Row<B>>,
     /// If it ends in a data race, the rows that make it one.
     pub race: Option<Race>,
+    /// The writes that stale reads miss.
+    pub missed: Vec<Missed>,
 }
 
 named!(RowKind { Call: "call", Return: "return", Block: "block", Step: "step" });
 serialize!(Column { thread, title });
-serialize!(Row<B> { thread, kind, text, note, place, board });
+serialize!(Row<B> { thread, kind, text, note, place, board, changes });
 serialize!(Race { first, second, pair, reason });
-serialize!(Trace<B> { columns, start, rows, race });
+serialize!(Missed { write, read, pair, reason });
+serialize!(Trace<B> { columns, start, values, rows, race, missed });
 
 impl Column {
     /// How a sentence refers to the thread: by its number, as a violation's message does.

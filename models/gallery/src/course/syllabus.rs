@@ -8,7 +8,7 @@ use super::adapters::{Recycling, Terms};
 use super::grading::Check;
 use super::lessons::{aba, lockup};
 use super::rubrics::{self, NESTED};
-use super::{Exercise, Lesson, exercises, lessons, solutions};
+use super::{Exercise, Lesson, exercises, lessons, levels, solutions};
 
 /// A lesson's bag, or its exercise's, held to some terms.
 macro_rules! bag {
@@ -49,6 +49,7 @@ fn stress() -> Lesson {
         number: 1,
         title: "Why a stress test misses bugs",
         source: source!("lessons/stress.rs"),
+        brief: levels::STRESS,
         question: "Every use of the vector holds the lock. Can two threads get the same \
             entry?",
         passes: Vec::new(),
@@ -76,6 +77,7 @@ fn cas() -> Lesson {
         number: 2,
         title: "Check-then-set against compare-and-swap",
         source: source!("lessons/cas.rs"),
+        brief: levels::CAS,
         question: "Every access is atomic and SeqCst. What is the fewest switches between \
             two threads that lends one entry twice?",
         passes: Vec::new(),
@@ -103,6 +105,7 @@ fn ordering() -> Lesson {
         number: 3,
         title: "Release and Acquire",
         source: source!("lessons/ordering.rs"),
+        brief: levels::ORDERING,
         question: "The compare-and-swap still lets only one thread in at a time. What can \
             go wrong when two threads use the entry one after the other?",
         passes: vec![Check::holds(faulty, 1, "2x try_borrow requite", &[])],
@@ -131,6 +134,7 @@ fn hints() -> Lesson {
         number: 4,
         title: "Hints and stealing",
         source: source!("lessons/hints.rs"),
+        brief: levels::HINTS,
         question: "No entry can be lent twice here. Thread 1 borrows the only entry and \
             gives it back. What does thread 2 get?",
         passes: Vec::new(),
@@ -162,6 +166,7 @@ fn wakeup() -> Lesson {
         number: 5,
         title: "The lost wake-up",
         source: source!("lessons/wakeup.rs"),
+        brief: levels::WAKEUP,
         question: "A wake-up that comes before `sleep` is kept for it. Can a thread still \
             sleep for ever beside a free entry?",
         passes: Vec::new(),
@@ -194,6 +199,7 @@ fn fences() -> Lesson {
         number: 6,
         title: "Store buffering and fences",
         source: source!("lessons/fences.rs"),
+        brief: levels::FENCES,
         question: "Each side writes and then looks, so no interleaving loses a wake-up. \
             Are Release and Acquire enough on a real processor?",
         passes: vec![Check::holds(faulty, 1, "borrow requite | borrow", &[Served])],
@@ -222,6 +228,7 @@ fn handoff() -> Lesson {
         number: 7,
         title: "Direct handoff",
         source: source!("lessons/handoff.rs"),
+        brief: levels::HANDOFF,
         question: "All of `requite` runs under the lock. Who can still get at the entry \
             while it is on its way to the waiter?",
         passes: Vec::new(),
@@ -253,6 +260,7 @@ fn timeout() -> Lesson {
         number: 8,
         title: "Timeout and cancellation against handoff",
         source: source!("lessons/timeout.rs"),
+        brief: levels::TIMEOUT,
         question: "A waiter that times out takes the lock and leaves the queue. Where can \
             the entry end up?",
         passes: Vec::new(),
@@ -287,6 +295,7 @@ fn aba() -> Lesson {
         number: 9,
         title: "Reserve, remove and ABA",
         source: source!("lessons/aba.rs"),
+        brief: levels::ABA,
         question: "A housekeeper noted the id of entry 0, and now reserves it with one \
             compare-and-swap. If that succeeds, does it have entry 0?",
         passes: Vec::new(),
@@ -313,6 +322,7 @@ fn barging() -> Lesson {
         number: 10,
         title: "Barging and progress",
         source: source!("lessons/barging.rs"),
+        brief: levels::BARGING,
         question: "The waiter keeps its place, and every requite wakes it. How many times \
             can it be woken and get nothing?",
         passes: Vec::new(),
@@ -352,6 +362,7 @@ fn lockup() -> Lesson {
         number: 11,
         title: "Pool lock-up from nested borrows",
         source: source!("lessons/lockup.rs"),
+        brief: levels::LOCKUP,
         question: "The bag is correct. Two threads each need two entries at once, and \
             there are two. Do both always finish?",
         passes: Vec::new(),
@@ -389,6 +400,7 @@ fn green() -> Lesson {
         number: 12,
         title: "What a green run does not prove",
         source: source!("lessons/green.rs"),
+        brief: levels::GREEN,
         question: "`2x borrow requite` is exhausted under both memory models, with no \
             failure. Is the bag right?",
         passes: vec![two.clone(), two.weak()],

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 /// Chromium reads commands from descriptor 3, and needs its sandbox off to start as root.
@@ -16,6 +17,9 @@ const LAUNCH: &str = r#"
     exec "${CHROMIUM:-chromium}" --headless --remote-debugging-pipe --disable-gpu --disable-quic \
         --no-first-run --disable-background-networking --disable-component-update --disable-sync \
         "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
+
+/// A projector, and a telephone.
+pub const SCREENS: [(u32, u32); 2] = [(1280, 720), (390, 844)];
 
 pub struct Chromium {
     process: Child,
@@ -30,8 +34,8 @@ impl Chromium {
     /// Opens `html` from a file called `name`.
     pub fn open(name: &str, html: &str) -> Self {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pages");
-        let (page, profile) = (folder.join(format!("{name}.html")), tempfile::tempdir().unwrap());
-        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&page, html)).unwrap();
+        std::fs::create_dir_all(&folder).unwrap();
+        let profile = tempfile::tempdir().unwrap();
         let mut process = Command::new("sh")
             .args(["-c", LAUNCH, "sh", &format!("--user-data-dir={}", profile.path().display())])
             .stdin(Stdio::piped())
@@ -49,13 +53,32 @@ impl Chromium {
         for domain in ["Page", "Runtime", "Network", "Log"] {
             this.call(&format!("{domain}.enable"), json!({}));
         }
-        this.resize(1200, 800);
-        this.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while this.count("Page.loadEventFired") == 0 {
-            let event = this.receive();
-            this.events.push(event);
-        }
+        this.resize(SCREENS[0]);
+        this.visit(name, html);
         this
+    }
+
+    /// Goes on to another page. The last must have been quiet.
+    pub fn visit(&mut self, name: &str, html: &str) {
+        let page = self.folder.join(format!("{name}.html"));
+        std::fs::write(&page, html).unwrap();
+        self.load("Page.navigate", json!({"url": format!("file://{}", page.display())}));
+    }
+
+    pub fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
+        if self.count("Network.requestWillBeSent") > 0 {
+            self.assert_quiet();
+        }
+        self.events.clear();
+        self.call(method, params);
+        while self.count("Page.loadEventFired") == 0 {
+            let event = self.receive();
+            self.events.push(event);
+        }
     }
 
     fn receive(&mut self) -> Value {
@@ -87,8 +110,10 @@ impl Chromium {
     }
 
     pub fn eval(&mut self, script: &str) -> Value {
-        let mut reply =
-            self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        let mut reply = self.call(
+            "Runtime.evaluate",
+            json!({"expression": script, "returnByValue": true, "awaitPromise": true}),
+        );
         assert!(reply["exceptionDetails"].is_null(), "{script}: {reply}");
         reply["result"]["value"].take()
     }
@@ -110,23 +135,50 @@ impl Chromium {
     }
 
     pub fn click(&mut self, selector: &str) {
+        self.click_times(selector, 1);
+    }
+
+    /// Clicks in quick succession, without moving the pointer.
+    pub fn click_times(&mut self, selector: &str, times: u32) {
         let centre = self.eval(&format!(
             "{{ const target = document.querySelector({selector:?});
                 target.scrollIntoView({{block: 'nearest'}});
                 const box = target.getBoundingClientRect();
                 [box.x + box.width / 2, box.y + box.height / 2] }}"
         ));
-        for kind in ["mousePressed", "mouseReleased"] {
+        for (nth, kind) in (1..=times).cartesian_product(["mousePressed", "mouseReleased"]) {
             let (x, y) = (&centre[0], &centre[1]);
-            let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1});
+            let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": nth});
             self.call("Input.dispatchMouseEvent", event);
         }
     }
 
-    pub fn resize(&mut self, width: u32, height: u32) {
+    pub fn resize(&mut self, (width, height): (u32, u32)) {
         let size =
             json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", size);
+        // The page hears of it before its next frame.
+        self.eval("new Promise(requestAnimationFrame)");
+    }
+
+    /// Whether the whole of an element is on the screen, with nothing over it.
+    pub fn shows(&mut self, selector: &str) -> bool {
+        let is_shown = self.eval(&format!(
+            "{{ const target = document.querySelector({selector:?});
+                const {{ x, width, top, bottom }} = target.getBoundingClientRect();
+                [top + 2, bottom - 2].every(y => target.contains(document.elementFromPoint(x + width / 2, y))) }}"
+        ));
+        is_shown == true
+    }
+
+    /// No text is small, dim, cut off or split inside a word, in the light scheme or the dark.
+    pub fn assert_legible(&mut self, name: &str) {
+        self.screenshot(name);
+        for scheme in ["dark", "light"] {
+            let features = json!([{"name": "prefers-color-scheme", "value": scheme}]);
+            self.call("Emulation.setEmulatedMedia", json!({"features": features}));
+            assert_eq!(self.eval(include_str!("legibility.js")), json!([]), "{name}, {scheme}");
+        }
     }
 
     pub fn screenshot(&mut self, name: &str) {

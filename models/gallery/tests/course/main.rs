@@ -3,6 +3,7 @@
 mod cheats;
 mod chromium;
 mod docs;
+mod drawing;
 mod game;
 mod lessons;
 mod viewer;

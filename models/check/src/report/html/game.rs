@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bagcheck_explore::report::{Column, Detail, Drawing, Narrator, assemble};
+use bagcheck_explore::report::{Column, Detail, Drawing, Narrator, Reading, assemble};
 use bagcheck_explore::{Error, Limits, Memory};
 use itertools::Itertools;
 use serde::Serialize;
@@ -18,6 +18,10 @@ use crate::scenario::Scenario;
 pub struct Level {
     /// Its name in the menu.
     pub title: String,
+    /// What the player must bring about.
+    pub goal: String,
+    /// What the player is told after a win.
+    pub debrief: Debrief,
     /// The end of the path of the file that `listing` is from.
     pub file: String,
     /// The code to show, by line number.
@@ -27,9 +31,26 @@ pub struct Level {
     memory: Memory,
     columns: Vec<Column>,
     start: Board,
+    values: Vec<Reading>,
     /// Each distinct row once, for moves to refer to.
     rows: Vec<Row>,
     states: Vec<Vec<Move>>,
+}
+
+/// What a win teaches. In its sentences, and in a level's goal, backticks mark code.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Debrief {
+    /// Why the program broke.
+    pub why: String,
+    /// The lines of the listing that are at fault.
+    pub faulty_lines: Vec<u32>,
+    /// The fix, as a diff.
+    pub diff: String,
+    /// Where the lesson is, as a path from the game's own folder.
+    pub lesson_link: String,
+    /// Where it explains the fix, likewise.
+    pub fix_link: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -43,7 +64,7 @@ struct Move {
 }
 
 impl Level {
-    /// Explores every state of `scenario`. The level has no title or listing yet.
+    /// Explores every state of `scenario`. The level's public fields are left empty.
     pub fn new(
         subject: &Adapter,
         scenario: &Scenario,
@@ -63,7 +84,7 @@ impl Level {
         let mut tell = |Arrow { thread, to, replay, before }| {
             let earlier = trace_of(&replay.records[..before]).rows.len();
             let trace = trace_of(&replay.records);
-            level.start = trace.start;
+            (level.start, level.values) = (trace.start, trace.values);
             columns.extend(trace.columns.into_iter().map(|c| ((c.thread == 0, c.thread), c)));
             let rows = trace.rows.into_iter().skip(earlier).map(|row| level.intern(row)).collect();
             Move { thread: thread.0, rows, to, violation: replay.violation }
@@ -86,5 +107,6 @@ impl Level {
 pub fn game(levels: &[Level]) -> String {
     let style = concat!(include_str!("board.css"), include_str!("game.css"));
     let drawing = Drawing { style, ..Adapter::DRAWING };
-    assemble(include_str!("game.html"), include_str!("game.js"), drawing, &levels)
+    let script = concat!(include_str!("progress.js"), include_str!("game.js"));
+    assemble(include_str!("game.html"), script, drawing, &levels)
 }

@@ -1,7 +1,7 @@
 // Steps through one trace. Step 0 is the start, and step n is just after row n.
-const { columns, rows, start, race } = data.trace;
+const { columns, rows, start, values, race, missed } = data.trace;
 const headline = `${data.violation.property}: ${data.violation.message}`;
-const lines = drawTrace(columns, rows);
+const lines = drawTrace(columns, rows, data.marks);
 let step = 0;
 
 function sourceNear({ file, line }) {
@@ -13,14 +13,35 @@ function sourceNear({ file, line }) {
 
 function describe(row) {
   if (!row) return [rows.length ? "No thread has moved yet." : data.noRows];
-  return [chip(columns, row.thread), " ", ...rowWords(row)];
+  return [chip(columns, row.thread), " ", ...rowWords(row, data.marks[step])];
 }
 
-function explainRace() {
-  if (!race) return "";
-  const accesses = race.first ? `Steps ${race.first} and ${race.second} race.` : `Step ${race.second} races.`;
-  const pair = race.pair ? ` Steps ${race.pair.join(" and ")} fail to order them.` : "";
-  return `\n${accesses}${pair} ${race.reason}`;
+// A sentence in which each number is a step that can be gone to.
+function sentence(words, ...steps) {
+  const link = (number) => button("link", () => show(number), `step ${number}`);
+  return words.flatMap((text, at) => (at < steps.length ? [text, link(steps[at])] : [text]));
+}
+
+function explanation(opening, { pair, reason }) {
+  const link = pair ? sentence` The write of ${pair[0]} and the read of ${pair[1]} fail to synchronise.` : [];
+  return element("p", "", ...opening, ...link, ` ${reason}`);
+}
+
+function explainRace({ first, second }) {
+  return explanation(first ? sentence`The accesses of ${first} and ${second} race.` : sentence`The access of ${second} races.`, race);
+}
+
+function explainMiss(miss) {
+  return explanation(sentence`The read of ${miss.read} misses the write of ${miss.write}.`, miss);
+}
+
+// A step with no place of its own, such as a return, has the code where its thread last was.
+function drawCode(row) {
+  const place = rows.findLast((earlier, at) => at < step && earlier.thread === row.thread && earlier.place)?.place;
+  const [near, own] = [place ? sourceNear(place) : [], row?.place ? [row.place.line] : []];
+  drawSource(columns, near, own.map((line) => [line, row.thread]), data.marks[step] || row?.note ? own : []);
+  if (!near.length) $("source").append(element("p", "", place ? "The source was not at hand." : "This step has no code to show."));
+  else if (!own.length) $("source").prepend(element("p", "", `The thread was last at ${shortPlace(place)}.`));
 }
 
 function show(wanted) {
@@ -30,12 +51,14 @@ function show(wanted) {
     line.classList.toggle("future", at >= step);
     line.ariaCurrent = at === step - 1 ? "step" : null;
   });
-  reveal(lines[Math.max(0, step - 1)]);
   drawBoard(columns, row?.board ?? start, row?.thread);
-  drawSource(columns, row?.place ? sourceNear(row.place) : [], [[row?.place?.line, row?.thread]]);
+  drawValues(columns, values, rows.slice(0, step), 1);
+  drawCode(row);
   $("step").replaceChildren(...describe(row));
   $("position").textContent = `step ${step} of ${rows.length}`;
-  $("verdict").textContent = step === rows.length ? headline + explainRace() : "";
+  $("verdict").textContent = step === rows.length ? `The run ends here, in ${data.violation.property}.` : "";
+  reveal(lines[Math.max(0, step - 1)]);
+  reveal($("source").querySelector(".here"));
 }
 
 function nextSwitch() {
@@ -43,12 +66,11 @@ function nextSwitch() {
   show(at < 0 ? rows.length : at + 1);
 }
 
-document.title = $("violation").textContent = headline;
+document.title = headline;
+$("violation").append(...breakable(headline));
 drawSetting(...data.setting);
 lines.forEach((line, at) => line.addEventListener("click", () => show(at + 1)));
-for (const number of [race?.first, race?.second].filter(Boolean)) {
-  lines[number - 1].querySelector(".own").append(element("mark", "", "RACE"));
-}
+$("cause").append(...(race ? [explainRace(race)] : []), ...missed.map(explainMiss));
 bind({
   first: [() => show(0), "home"],
   back: [() => show(step - 1), "arrowleft", "arrowup"],
