@@ -121,6 +121,7 @@ impl Adapter {
             promises: self.promises,
             capacity: (self.supply != Supply::Given).then(|| plan.entries()),
             faults: self.faults(),
+            faults_in_set_up: false,
             evicts: words.contains(&Word::Evict),
             real_time: false,
         };

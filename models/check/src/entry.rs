@@ -10,7 +10,7 @@ use bagcheck_sync::engine::print::Shape;
 use bagcheck_sync::engine::{self, Bell, Birth, Cell, Kind, Wait};
 use bagcheck_sync::thread::{self, Thread};
 
-use crate::contract::{EntryNo, Event, Origin, Property, Witness};
+use crate::contract::{EntryNo, Event, Faulting, Origin, Property, Witness};
 use crate::stage::{Judge, Stage};
 
 /// A pooled value. Each holder writes to it, so that a missing Release or Acquire is a data race,
@@ -71,8 +71,11 @@ impl fmt::Debug for Entry {
     }
 }
 
-/// A way in which a [`Driver`] may fail. It may do so at any of its calls during the race, up to
-/// [`MOST_FAULTS`](crate::Subject::MOST_FAULTS) times in all.
+/// A way in which a [`Driver`] may fail. It may do so at any of its calls until the scripts have ended,
+/// up to [`MOST_FAULTS`](crate::Subject::MOST_FAULTS) times in all.
+///
+/// In the constructor only `explore` makes it fail, and it never hangs. After a fault or a timeout
+/// there, [`Subject::new`](crate::Subject::new) may panic, which stands for returning an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// The call returns an error.
@@ -157,13 +160,18 @@ impl Driver {
 
     fn fault(&self, connecting: bool) -> Option<Fault> {
         self.stage.pause();
+        if self.faults.is_empty() {
+            return None;
+        }
+        let allowed = self.stage.report(Event::MayFault).0;
         let possible = |fault: &Fault| match fault {
+            _ if allowed == Faulting::None as u32 => false,
             Fault::Error => true,
             Fault::Panic => self.stage.can_unwind(),
-            Fault::Hang => connecting && self.stage.can_hang(),
+            Fault::Hang => connecting && self.stage.can_hang() && allowed == Faulting::All as u32,
         };
         let faults: Vec<Fault> = self.faults.iter().copied().filter(possible).collect();
-        if faults.is_empty() || self.stage.report(Event::MayFault).0 == 0 {
+        if faults.is_empty() {
             return None;
         }
         let fault = faults[usize::from(self.stage.choose(faults.len() as u8 + 1).checked_sub(1)?)];

@@ -1,5 +1,6 @@
 //! The search of [`bagcheck_explore`], with the pool contract as its monitor.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bagcheck_explore::{
@@ -53,7 +54,15 @@ pub fn graph(model: &Model, memory: Memory, limits: &Limits) -> Result<Graph, Er
 
 pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Report, Error> {
     let Findings {
-        ending, obstacle, states, executions, evidence: witnesses, outcomes, sites, ..
+        ending,
+        obstacle,
+        bounded_timers,
+        states,
+        executions,
+        evidence: witnesses,
+        outcomes,
+        sites,
+        ..
     } = search(model, memory, limits)?;
     let mut scope = format!("every behaviour under {memory} memory, with {}", model.bounds);
     scope.extend(match model.rules.faults {
@@ -62,6 +71,7 @@ pub(crate) fn run(model: &Model, memory: Memory, limits: &Limits) -> Result<Repo
         most => Some(format!("; up to {most} driver faults")),
     });
     scope.extend(model.has_futures.then(|| format!("; up to {MOST_MOVES} new wakers a future")));
+    scope.extend(bounded_timers.iter().map(|place| format!("; {}", model.bounds.of_timer(place))));
     scope.extend(obstacle.map(|why| format!("; named by histories, because {why}")));
     let pass = Report::new(Verdict::Exhausted, scope);
     let mut report = Report { states, executions, witnesses, outcomes, sites, ..pass };
@@ -94,9 +104,9 @@ fn search(model: &Model, memory: Memory, limits: &Limits) -> Result<Findings<Mon
 }
 
 fn phased(model: &Model, memory: Memory) -> bagcheck_explore::Model<Monitor> {
-    let (rules, main) =
-        (Rules { real_time: memory == Memory::Sc, ..model.rules }, model.main.clone());
-    let life = model.bounds.life;
+    let (life, main) = (model.bounds.life, model.main.clone());
+    let (real_time, faults_in_set_up) = (memory == Memory::Sc, life == Life::Whole);
+    let rules = Rules { real_time, faults_in_set_up, ..model.rules };
     let main = move |stage| main(&(unwatched_arc(Search(stage, life)) as Arc<dyn Stage>));
     bagcheck_explore::Model::phased(rules, main).within(model.bounds)
 }
@@ -111,6 +121,12 @@ impl Judge for Search {
 
     fn fail(&self, violation: Violation) -> ! {
         self.0.fail(violation)
+    }
+
+    fn construct(&self, make: &mut dyn FnMut()) {
+        if catch_unwind(AssertUnwindSafe(make)).is_err() {
+            self.report(Event::Refusal);
+        }
     }
 
     fn begin_race(&self) {
@@ -170,6 +186,10 @@ impl Chooser for Search {
             self.report(Event::NewWaker);
         }
         moves
+    }
+
+    fn drops_unpolled(&self) -> bool {
+        self.choose(2) == 1
     }
 
     fn forget(&self, digest: &dyn Fn() -> Option<Value>) {

@@ -34,6 +34,11 @@ pub(crate) trait Judge: Send + Sync {
     /// Ends the execution.
     fn fail(&self, violation: Violation) -> !;
 
+    /// Runs a subject's constructor. An engine that lets the set-up go wrong may cut it short.
+    fn construct(&self, make: &mut dyn FnMut()) {
+        make();
+    }
+
     /// Ends the set-up. The threads that are spawned before the next rest are the racers.
     fn begin_race(&self) {
         self.report(Event::Race);
@@ -85,6 +90,11 @@ pub(crate) trait Chooser {
 
     /// Whether a future's next poll comes with another waker than its last.
     fn moves_future(&self) -> bool {
+        false
+    }
+
+    /// Whether a future that may be cancelled is dropped before its first poll.
+    fn drops_unpolled(&self) -> bool {
         false
     }
 

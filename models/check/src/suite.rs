@@ -177,7 +177,8 @@ impl Suite {
             false => self.subject.accepted(&self.worded(case)?)?,
         };
         let removes = scenario.words().any(|word| word == Word::Remove);
-        (self.can_release_sleepers() || (case.entries > 0 && !removes)).then_some(scenario)
+        (case.own || self.can_release_sleepers() || (case.entries > 0 && !removes))
+            .then_some(scenario)
     }
 
     /// A standard scenario in the subject's words, if it can be put in them.
@@ -243,7 +244,9 @@ impl Suite {
             Profile::Default | Profile::Deep => None,
         };
         let pair_engine = pair_engine.filter(|_| self.families.is_none());
-        let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&self.words()));
+        let mut words = self.words();
+        words.retain(|&word| word != Word::Remove || self.can_release_sleepers());
+        let pairs = pair_engine.into_iter().cartesian_product(pairs::all(&words));
         let pairs = pairs.filter_map(|(engine, (name, scenario, witnesses))| {
             let scenario = self.subject.accepted(&scenario)?;
             Some(self.job(&name, scenario, engine, self.standard_witnesses(witnesses)))

@@ -31,6 +31,13 @@ impl Bounds {
     pub(crate) const LOOM: Self = Self { spurious: 0, clock_steps: 0, life: Life::Whole };
 }
 
+impl Bounds {
+    /// What a pass adds for a timer whose rounds all differ.
+    pub fn of_timer(self, place: &str) -> String {
+        format!("the timer at {place} never stops, and raced for only {} rounds", self.clock_steps)
+    }
+}
+
 impl Default for Bounds {
     fn default() -> Self {
         Self::DEFAULT

@@ -211,6 +211,16 @@ impl Engine for Bridge {
         Duration::from_nanos(ask(Op::Now, site).value.bits)
     }
 
+    fn begin_read(&self) {
+        begin_access();
+    }
+
+    fn end_read(&self) -> bool {
+        let has_released = strand().spans.get().has_released();
+        end_access();
+        has_released
+    }
+
     fn fires_every_timer(&self) -> bool {
         true
     }

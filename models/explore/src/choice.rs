@@ -17,6 +17,10 @@ pub(crate) struct Move {
     pub(crate) is_by_luck: bool,
     /// Whether the thread has waited for so long that time must move, whatever the bounds.
     pub(crate) is_hurried: bool,
+    /// Whether its timers fire without moving the clock, which then never jumps either.
+    pub(crate) is_timeless: bool,
+    /// Whether the main thread leaves its rest early, where that is not a part of the race.
+    pub(crate) ends_early: bool,
     /// How far the clock jumped at its last reading.
     pub(crate) jump: Jump,
     /// Whether it jumped at any.
@@ -34,6 +38,14 @@ impl Move {
 
     pub(crate) fn hurried(thread: ThreadNo) -> Self {
         Self { is_hurried: true, ..Self::first(thread) }
+    }
+
+    pub(crate) fn timeless(thread: ThreadNo) -> Self {
+        Self { is_timeless: true, ..Self::hurried(thread) }
+    }
+
+    pub(crate) fn early_end() -> Self {
+        Self { ends_early: true, ..Self::first(ThreadNo::MAIN) }
     }
 
     pub(crate) fn random(thread: ThreadNo, random: &mut fastrand::Rng) -> Self {

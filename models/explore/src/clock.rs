@@ -10,11 +10,12 @@
 //! will end, so a thread that waits behind one is not stuck. But a housekeeper that wakes everybody
 //! each minute must not excuse a lost wake-up, and would keep the model from ever coming to rest. So
 //! a timer is relied on until it is seen to be [`Periodic`]. From then on it may still fire at any
-//! step, but must only when the run would otherwise hang. `movers` decides that.
+//! step, but must only when the run would otherwise hang. `movers` decides that. A loop of fifty
+//! retries looks the same at first, so `rounds` finds out which loops end by themselves.
 
 use std::time::Duration;
 
-use bagcheck_sync::engine::Site;
+use bagcheck_sync::engine::{Site, ThreadNo};
 
 /// A thread whose timers fire more often than this in one call has a periodic one.
 pub(crate) const MANY_TICKS: u16 = 16;
@@ -31,6 +32,11 @@ impl Jump {
     fn length(self) -> Duration {
         let (doublings, quarters) = (self.0 / 4, u64::from(self.0 % 4));
         Duration::from_nanos(if self == Self::NONE { 0 } else { ((4 + quarters) << doublings) / 4 })
+    }
+
+    /// From 16 µs to an age, each about four times the last.
+    pub(crate) fn ladder() -> impl Iterator<Item = Self> {
+        (4 * 14..Self::AGE.0).step_by(8).map(Self).chain([Self::AGE])
     }
 
     pub(crate) fn halfway_to(self, longer: Self) -> Option<Self> {
@@ -55,15 +61,13 @@ impl Clock {
         self.pass(jump.length());
     }
 
-    /// Moves past the deadline of a wait for `timeout`. A loop that sleeps its way to a distant
-    /// deadline would take too many turns, so its later waits overshoot by an age.
-    pub(crate) fn expire(&mut self, timeout: Duration, timers: &Timers) {
-        self.pass(timeout.saturating_sub(Duration::from_nanos(timers.waited)));
-        if timers.fired > MANY_TICKS {
-            self.jump(Jump::AGE)
-        } else {
-            self.pass(Duration::from_nanos(1))
-        }
+    pub(crate) fn after(&self, timeout: Duration) -> u64 {
+        self.nanoseconds.saturating_add(nanoseconds(timeout))
+    }
+
+    /// Moves just past a wait's deadline, unless it is past it already.
+    pub(crate) fn expire(&mut self, deadline: u64) {
+        self.nanoseconds = self.nanoseconds.max(deadline.saturating_add(1));
     }
 }
 
@@ -81,28 +85,47 @@ impl From<Duration> for Magnitude {
     }
 }
 
-/// The waits at one line that last about this long or longer. A scheduler waits at one line both
-/// for its period and for a shorter back-off.
+/// One thread's waits at one line that last about this long or longer. A scheduler waits at one line
+/// both for its period and for a shorter back-off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Periodic {
-    site: Site,
+    pub(crate) site: Site,
     length: Magnitude,
+    /// `None` if threads are interchangeable.
+    thread: Option<ThreadNo>,
+    /// Whether its loop has turned out to count its rounds and end. It is then a timer like any other.
+    pub(crate) ends: bool,
 }
 
 impl Periodic {
+    pub(crate) fn new(site: Site, timeout: Duration, thread: Option<ThreadNo>) -> Self {
+        Self { site, length: timeout.into(), thread, ends: false }
+    }
+
     #[inline]
-    pub(crate) fn covers(self, site: Site, timeout: Duration) -> bool {
-        self.site == site && Magnitude::from(timeout).0 + 1 >= self.length.0
+    pub(crate) fn covers(self, thread: ThreadNo, site: Site, timeout: Duration) -> bool {
+        self.site == site
+            && self.thread.is_none_or(|own| own == thread)
+            && (self.ends || Magnitude::from(timeout).0 + 1 >= self.length.0)
+    }
+
+    pub(crate) fn ending(self) -> Self {
+        Self { ends: true, ..self }
     }
 }
 
 /// What is known of one thread's timers, in its current call.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Timers {
-    /// How much of its current wait the model has let pass, in nanoseconds.
+    /// When its current wait ends, if it has fallen asleep in one with a timer.
+    pub(crate) deadline: u64,
+    /// How much of that wait the model has let pass, in nanoseconds.
     pub(crate) waited: u64,
+    /// How often periodic ones have fired, but for `looks`.
     pub(crate) fired: u16,
-    /// How many have fired since the last periodic one.
+    /// How often in a row it has slept and looked again while the monitor held it to be owed something.
+    pub(crate) looks: u8,
+    /// How many others have fired since the last periodic one.
     one_offs: u8,
     /// The longest of the later of those.
     longest: Magnitude,
@@ -117,22 +140,26 @@ impl Timers {
         self.waited = self.waited.saturating_add(nanoseconds(time)).min(nanoseconds(timeout));
     }
 
-    pub(crate) fn fire_periodic(&mut self) {
-        *self =
-            Self { waited: self.waited, fired: self.fired.saturating_add(1), ..Self::default() };
+    pub(crate) fn fire_periodic(&mut self, is_owed: bool) {
+        (self.one_offs, self.longest) = Default::default();
+        match is_owed {
+            true => self.looks = self.looks.saturating_add(1),
+            false => (self.fired, self.looks) = (self.fired.saturating_add(1), 0),
+        }
     }
 
-    /// Notes that a timer which was relied on has fired, unless that shows it to be periodic. Of a
-    /// loop's several timers the longest is taken for its period, and the rest for its work.
-    pub(crate) fn fire_once(&mut self, site: Site, timeout: Duration) -> Result<(), Periodic> {
+    /// Notes that a timer which was relied on has fired, and returns whether that shows it to be
+    /// periodic. Of a loop's several timers the longest is taken for its period, and the rest for
+    /// its work.
+    pub(crate) fn fire_once(&mut self, timeout: Duration) -> bool {
         let (length, count) = (Magnitude::from(timeout), u16::from(self.one_offs));
         if count >= 2 * MANY_TICKS || (count >= MANY_TICKS && length >= self.longest) {
-            return Err(Periodic { site, length });
+            return true;
         }
         if count >= MANY_TICKS / 2 {
             self.longest = self.longest.max(length);
         }
-        (self.one_offs, self.fired) = (self.one_offs + 1, self.fired.saturating_add(1));
-        Ok(())
+        self.one_offs += 1;
+        false
     }
 }

@@ -8,7 +8,7 @@ use crate::bridge::Dialect;
 use crate::choice::{Decision, Move, Source};
 use crate::halt::Halt;
 use crate::monitor::Monitor;
-use crate::op::{Op, Seen, Step};
+use crate::op::{Focus, Op, Seen, Step};
 use crate::place::short_site;
 use crate::request::{Fibers, Outcome, Request};
 use crate::schedule::{Record, Schedule, Turn};
@@ -94,6 +94,7 @@ impl<M: Monitor> Desk<M> {
                 }
             }
             Request::KeepsStatics => state.core.keeps_statics = true,
+            Request::Panicked(_) if state.core.monitor.may_panic(thread) => {}
             Request::Panicked(message) => {
                 // It is the model's own memory, which may be rolled back.
                 self.panics.push((thread, message.as_str().into()));
@@ -234,7 +235,7 @@ impl<E: Copy> Recorder<E> {
             latest: object.map(|object| object.latest.value),
             ..Record::of(thread, *step)
         }));
-        if !in_race {
+        if !(in_race || (chosen.ends_early && matches!(step.op, Op::Rest))) {
             return;
         }
         let turns = &mut self.schedule.0;
@@ -245,10 +246,11 @@ impl<E: Copy> Recorder<E> {
         turn.operations += 1;
         // The steps that wind a run down do not reset `choices_noted`, and nobody keeps their turns.
         let noted = std::mem::replace(&mut self.choices_noted, chosen.made);
-        let choice = (noted < chosen.made).then(|| match step.op {
-            Op::Now => chosen.jump.0,
-            _ => chosen.choices[usize::from(noted)],
-        });
+        let choice = match step.op {
+            // A replay takes every reading for a choice, whatever the bounds.
+            Op::Now => (state.core.turns.focus == Focus::On).then_some(chosen.jump.0),
+            _ => (noted < chosen.made).then(|| chosen.choices[usize::from(noted)]),
+        };
         turn.choices.extend(choice);
         let source = seen.filter(|_| has_met).map(|seen| seen.failed);
         let source = source.map(|fails| Source { write: met.operation, next: met.next, fails });

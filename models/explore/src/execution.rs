@@ -9,7 +9,7 @@ use crate::desk::{Desk, Recorder};
 use crate::facts::Fact;
 use crate::limits::Memory;
 use crate::monitor::Monitor;
-use crate::movers::{Leftovers, Movers, Readiness, is_locked_out};
+use crate::movers::{Movers, Readiness, is_locked_out};
 use crate::op::Op;
 use crate::request::Outcome;
 use crate::schedule::Schedule;
@@ -63,7 +63,7 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         Performer { world, threads: real, state, chosen, evidence, sharing, source: None }
     }
 
-    fn pending(&self, thread: ThreadNo) -> Op<M::Event> {
+    pub(crate) fn pending(&self, thread: ThreadNo) -> Op<M::Event> {
         self.real.pending(&self.state, thread).op
     }
 
@@ -77,12 +77,16 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         }
     }
 
-    pub(crate) fn movers(&self, leftovers: Leftovers) -> Movers {
-        self.world.movers(&self.state, leftovers, |thread| self.real.pending(&self.state, thread))
+    pub(crate) fn movers(&self) -> Movers {
+        self.world.movers(&self.state, |thread| self.real.pending(&self.state, thread))
     }
 
     pub(crate) fn step(&mut self, chosen: &mut Move) -> Halting<bool, M> {
-        if self.readiness(chosen.thread) == Readiness::Blocked {
+        if chosen.ends_early {
+            self.state.collapse();
+            self.state.core.phase = Phase::Teardown;
+            self.real.enter(&mut self.state, Phase::Teardown)?;
+        } else if self.readiness(chosen.thread) == Readiness::Blocked {
             let how = "the same schedule led to a different state";
             return Err(Error::HiddenState(how.into()).into());
         }
@@ -91,13 +95,13 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         stepped
     }
 
-    /// Runs a phased model's set-up, for as long as it is no race: up to its first thread of its own,
+    /// Runs a phased model's set-up, for as long as it is no race: up to its first thread or choice,
     /// or else to where the racers are spawned and none has moved.
     pub(crate) fn set_up(&mut self) -> Halting<(), M> {
         let is_settled = self.world.bounds.life == Life::Settled;
         self.run_unexplored(|run| {
             run.state.core.phase == Phase::Lineup
-                || (!is_settled && run.pending(ThreadNo::MAIN) == Op::Spawn)
+                || (!is_settled && run.pending(ThreadNo::MAIN).may_begin_race())
         })?;
         if self.state.core.phase == Phase::Setup {
             return Ok(self.world.facts.require(Fact::OwnThreads)?);
@@ -152,7 +156,7 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
     fn run_unexplored(&mut self, is_done: impl Fn(&Self) -> bool) -> Halting<(), M> {
         let (mut thread, mut slice, mut idle, mut events) = (ThreadNo::MAIN, 0, 0, 0);
         while !is_done(self) {
-            let Movers { mut ready, timed, .. } = self.movers(Leftovers::AsFarAsAny);
+            let Movers { mut ready, timed, .. } = self.movers();
             let (core, rests) = (&self.state.core, self.pending(ThreadNo::MAIN) == Op::Rest);
             // The monitor judges these as if they slept, which no timeout may cut short.
             let is_excused = rests && (ready - core.monitor.may_spin()).is_empty();

@@ -10,7 +10,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bagcheck_sync::engine::Site;
+use bagcheck_sync::engine::{Site, ThreadNo};
 
 use crate::clock::{Jump, Periodic};
 use crate::limits::{Reduction, Tuning};
@@ -43,11 +43,11 @@ pub(crate) enum Fact {
     YieldsCount,
     /// The code can tell a jump of this length from a shorter one and from a longer. See `jumps`.
     Jump(Jump),
-    /// A timer fires again and again. See `clock`.
+    /// A timer fires again and again, or its loop ends after all. See `clock`.
     Periodic(Periodic),
     /// Each time it does, the state is a new one, so how often it may must be bounded.
     TicksCount,
-    /// A phased model starts threads of its own, so its set-up and its teardown are races too.
+    /// A phased model starts threads of its own, or its set-up makes a choice, so its set-up and its teardown are races too.
     OwnThreads,
 }
 
@@ -146,9 +146,28 @@ impl Facts {
         }
     }
 
+    /// What is known of this timer. That its loop ends outweighs that it was taken for periodic.
     #[inline]
-    pub(crate) fn is_periodic(&self, site: Site, timeout: Duration) -> bool {
-        self.periodic.iter().any(|timer| timer.covers(site, timeout))
+    pub(crate) fn timer(
+        &self,
+        thread: ThreadNo,
+        site: Site,
+        timeout: Duration,
+    ) -> Option<Periodic> {
+        let known = self.periodic.iter().filter(|timer| timer.covers(thread, site, timeout));
+        known.copied().max_by_key(|timer| timer.ends)
+    }
+
+    #[inline]
+    pub(crate) fn is_periodic(&self, thread: ThreadNo, site: Site, timeout: Duration) -> bool {
+        self.timer(thread, site, timeout).is_some_and(|timer| !timer.ends)
+    }
+
+    /// Where the timers are whose rounds all differ, so that only the first few were raced.
+    pub(crate) fn bounded_timers(&self) -> Vec<Site> {
+        let ends = |timer: &Periodic| self.periodic.contains(&timer.ending());
+        let endless = self.periodic.iter().filter(|timer| self.ticks_are_bounded && !ends(timer));
+        Vec::from_iter(BTreeSet::from_iter(endless.map(|timer| timer.site)))
     }
 
     pub(crate) fn require(&self, fact: Fact) -> Result<(), Fact> {

@@ -86,11 +86,12 @@ impl Fingerprinter {
             let Thread { tokens, asleep, spurious, timers, joined, history, node: _, met: _ } =
                 threads[thread.index()];
             // Until ticks are bounded, the counts of timers serve only to find out that they must be.
-            let fired = if world.facts.ticks_are_bounded { timers.fired } else { 0 };
+            let fired = u64::from(timers.looks) << 16 | u64::from(timers.fired);
+            let fired = if world.facts.ticks_are_bounded { fired } else { 0 };
             if !symmetry {
                 self.spent.extend((0..spurious).rev().map(|nth| Spent::Event(thread, nth)));
             }
-            let flags = u64::from(fired) << 40
+            let flags = fired << 40
                 | u64::from(if symmetry { spurious } else { 0 }) << 32
                 | u64::from(joined.0) << 16
                 | u64::from(tokens) << 4
@@ -100,7 +101,14 @@ impl Fingerprinter {
                 | u64::from(active.contains(thread));
             let [first, second] = monitor.thread_digest(thread);
             self.words.clear();
-            self.write([history, flags, first, second, timers.waited]);
+            self.write([
+                history,
+                flags,
+                first,
+                second,
+                timers.waited,
+                timers.deadline.saturating_sub(*nanoseconds),
+            ]);
             if *is_weak {
                 weak.digest_thread(thread, &mut |word| self.words.push(word.to_le_bytes()));
             }

@@ -36,7 +36,7 @@
 //! | `facts`, `sharing`, `movers`, `step` | Who can move, what each operation does, and which can be taken as one step |
 //! | `desk`, `execution` | One run of the real code |
 //! | `memo`, `histories`; `contents` | The two ways to name a state |
-//! | `stepper`, `progress`, `jumps`, `seen`, `search`, `walks`, `attempts` | The search |
+//! | `stepper`, `progress`, `jumps`, `rounds`, `seen`, `search`, `walks`, `attempts` | The search |
 //! | `shortest`, `replay`, `graph`, `report` | Paths for people |
 //! | `copy`, `closure`, `phased` | The ways in |
 
@@ -77,6 +77,7 @@ mod place;
 mod progress;
 mod replay;
 mod request;
+mod rounds;
 mod sc;
 mod schedule;
 mod search;

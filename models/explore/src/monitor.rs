@@ -6,6 +6,7 @@
 
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
+use std::time::Duration;
 
 use bagcheck_sync::engine::ThreadNo;
 
@@ -113,6 +114,22 @@ pub trait Monitor: Copy + Default + Send + Sync + 'static {
     /// Which of the timers that need never fire must do so now.
     fn awaited(&self, rules: &Self::Rules, standstill: Standstill) -> Awaited {
         if standstill.unfinished.is_empty() { Awaited::Leftovers } else { Awaited::AnyTimer }
+    }
+
+    /// If those that [may spin](Self::may_spin) are owed what they wait for, the length from which
+    /// another thread's timer is no reason to go on waiting.
+    fn patience(&self, rules: &Self::Rules) -> Option<Duration> {
+        None
+    }
+
+    /// Those of them that must give up in the end, so that some timer must be running.
+    fn must_time_out(&self) -> ThreadSet {
+        ThreadSet::EMPTY
+    }
+
+    /// Whether a panic on `thread` is for the model to catch and judge. Otherwise it is a failure.
+    fn may_panic(&self, thread: ThreadNo) -> bool {
+        false
     }
 
     /// Whether the main thread's rest may end before the model's own threads have come to rest, if

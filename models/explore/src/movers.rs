@@ -17,6 +17,9 @@ use crate::world::World;
 const MOST_TICKS: u16 = 1024;
 /// Where nobody waits for that thread, the search gives up on it sooner.
 const LEFTOVER_TICKS: u16 = MANY_TICKS + 8;
+/// A thread that has slept and looked this often, and not found what it is owed, never will. It
+/// must not be left to go on until its deadline excuses it.
+const MOST_LOOKS: u8 = 8;
 
 /// Whether a thread can move.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,13 +46,6 @@ pub(crate) struct Movers {
     pub(crate) timed: ThreadSet,
 }
 
-/// How far to follow a thread that ticks on when nobody waits for it.
-#[derive(Clone, Copy)]
-pub(crate) enum Leftovers {
-    Briefly,
-    AsFarAsAny,
-}
-
 impl<M: Monitor> World<'_, M> {
     #[inline]
     pub(crate) fn readiness(
@@ -72,7 +68,7 @@ impl<M: Monitor> World<'_, M> {
             Op::Wait(wait) if state.is_rung(thread, wait) => Readiness::Ready,
             Op::Wait(Wait { timer, spurious, .. }) => {
                 let may_stir = spurious && self.has_spurious_left(state, thread);
-                let is_periodic = |timeout| self.facts.is_periodic(step.site, timeout);
+                let is_periodic = |timeout| self.facts.is_periodic(thread, step.site, timeout);
                 match timer {
                     Timer::Passing(_) => Readiness::Ready,
                     Timer::Surely(timeout) if !is_periodic(timeout) => Readiness::Ready,
@@ -103,7 +99,6 @@ impl<M: Monitor> World<'_, M> {
     pub(crate) fn movers(
         &self,
         state: &State<M>,
-        leftovers: Leftovers,
         pending: impl Fn(ThreadNo) -> Step<M::Event>,
     ) -> Movers {
         let (mut movers, mut yielded) = (Movers::default(), ThreadSet::EMPTY);
@@ -122,8 +117,11 @@ impl<M: Monitor> World<'_, M> {
                 }
             }
         }
+        let slow = self.too_slow(state, movers.ready, &pending);
+        (movers.able, movers.timed) = (movers.able | slow, movers.timed | slow);
+        movers.ready = movers.ready - slow;
         if movers.ready.is_empty() {
-            let awaited = self.awaited(state, movers.timed, leftovers, &pending);
+            let awaited = self.awaited(state, movers.timed, &pending);
             movers.ready = if awaited.is_empty() { yielded } else { awaited };
         }
         movers.able = movers.able | movers.ready;
@@ -134,6 +132,27 @@ impl<M: Monitor> World<'_, M> {
             movers.able.insert(ThreadNo::MAIN);
         }
         movers
+    }
+
+    /// Those of the `ready` threads that wait for a timer which the monitor has no patience for.
+    #[inline]
+    fn too_slow(
+        &self,
+        state: &State<M>,
+        ready: ThreadSet,
+        pending: &impl Fn(ThreadNo) -> Step<M::Event>,
+    ) -> ThreadSet {
+        let monitor = &state.core.monitor;
+        let is_slow = |&thread: &ThreadNo| {
+            let own = state.thread(thread);
+            own.asleep
+                && matches!(pending(thread).op, Op::Wait(wait @ Wait { timer: Timer::Surely(timeout), .. })
+                    if !state.is_rung(thread, wait)
+                        && !own.timers.is_due(timeout)
+                        && !monitor.may_spin().contains(thread)
+                        && monitor.patience(&self.task.model.rules).is_some_and(|most| timeout >= most))
+        };
+        ready.iter().filter(is_slow).collect()
     }
 
     /// Whether the main thread may go on as soon as the racers are done, as a program would, and
@@ -148,7 +167,6 @@ impl<M: Monitor> World<'_, M> {
         &self,
         state: &State<M>,
         timed: ThreadSet,
-        leftovers: Leftovers,
         pending: &impl Fn(ThreadNo) -> Step<M::Event>,
     ) -> ThreadSet {
         if timed.is_empty() {
@@ -161,15 +179,19 @@ impl<M: Monitor> World<'_, M> {
         let sleeps =
             |&thread: &_| matches!(pending(thread).op, Op::Wait(Wait { bell: Bell::Sleep, .. }));
         let awaited = state.core.monitor.awaited(&self.task.model.rules, standstill);
-        let (threads, most) = match (awaited, leftovers) {
-            (Awaited::SleepsOf(threads), _) => {
+        let (threads, most) = match awaited {
+            Awaited::SleepsOf(threads) => {
                 ((timed & threads).iter().filter(sleeps).collect(), MOST_TICKS)
             }
-            (Awaited::Leftovers, Leftovers::Briefly) => (timed, LEFTOVER_TICKS),
-            (Awaited::Leftovers | Awaited::AnyTimer, _) => (timed, MOST_TICKS),
+            Awaited::Leftovers => (timed, LEFTOVER_TICKS),
+            Awaited::AnyTimer => (timed, MOST_TICKS),
         };
-        let fired = |&thread: &_| state.thread(thread).timers.fired;
-        let threads = threads.iter().filter(|thread| fired(thread) < most);
+        let fired = |&thread: &_| {
+            let timers = state.thread(thread).timers;
+            (timers.fired, timers.looks)
+        };
+        let has_more = |thread: &_| fired(thread).0 < most && fired(thread).1 < MOST_LOOKS;
+        let threads = threads.iter().filter(has_more);
         match self.facts.ticks_are_bounded {
             true => threads.min_by_key(fired).into_iter().collect(),
             false => threads.collect(),

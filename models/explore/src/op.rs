@@ -108,7 +108,7 @@ pub enum Op<E> {
     Pause,
     /// The thread is about to run code that may use std's `Arc`. See `step::owners`.
     Linger(Gap),
-    /// It has changed the strong count of one.
+    /// It has changed the strong count of one, or with 0 only its weak count.
     Recount {
         object: Name,
         by: i32,
@@ -263,6 +263,12 @@ impl<E> Op<E> {
             Write { object contents } Ring { thread bell } Recount { object by had_weak }
             Await { object until }
         }
+    }
+
+    /// Whether a set-up that comes to it can go more than one way from there.
+    #[inline]
+    pub(crate) fn may_begin_race(&self) -> bool {
+        matches!(self, Self::Spawn | Self::Choose(_))
     }
 
     /// Renames every thread that it mentions.

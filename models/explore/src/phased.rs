@@ -19,6 +19,7 @@ use crate::model::Model;
 use crate::monitor::Monitor;
 use crate::ordering::OrderingSite;
 use crate::patience::await_result;
+use crate::place::short_site;
 use crate::replay::{self, Route};
 use crate::request::Outcome;
 use crate::schedule::{Replay, Schedule};
@@ -46,6 +47,8 @@ pub struct Findings<M: Monitor> {
     pub naming: Naming,
     /// Why that was not by their contents, if that was asked for.
     pub obstacle: Option<String>,
+    /// Where the timers are of which only the first rounds were raced. See [`Bounds::of_timer`](crate::Bounds::of_timer).
+    pub bounded_timers: Vec<String>,
     /// How many distinct states it visited.
     pub states: u64,
     /// How many times the real code ran.
@@ -61,8 +64,18 @@ pub struct Findings<M: Monitor> {
 impl<M: Monitor> Findings<M> {
     fn new(ending: Ending<M::Property>) -> Self {
         let (obstacle, states, executions, evidence, outcomes, sites) = Default::default();
-        let naming = Naming::Contents;
-        Self { ending, naming, obstacle, states, executions, evidence, outcomes, sites }
+        let (naming, bounded_timers) = (Naming::Contents, Vec::new());
+        Self {
+            ending,
+            naming,
+            obstacle,
+            bounded_timers,
+            states,
+            executions,
+            evidence,
+            outcomes,
+            sites,
+        }
     }
 }
 
@@ -102,7 +115,7 @@ where
 }
 
 fn by_histories<M: Monitor>(task: Task<M>) -> Result<Findings<M>, Error> {
-    let Searched { conclusion, found, ordered_steps, .. } =
+    let Searched { conclusion, found, ordered_steps, facts } =
         attempts::search(task, &mut Knowledge::default())?;
     Ok(Findings {
         ending: match conclusion {
@@ -114,6 +127,7 @@ fn by_histories<M: Monitor>(task: Task<M>) -> Result<Findings<M>, Error> {
         },
         naming: Naming::Histories,
         obstacle: None,
+        bounded_timers: facts.bounded_timers().into_iter().map(short_site).collect(),
         states: found.states,
         executions: found.executions,
         evidence: found.evidence,

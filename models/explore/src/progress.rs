@@ -32,6 +32,12 @@ pub(crate) struct Progress {
     can_rest: Set<Fingerprint>,
 }
 
+/// Where time alone takes threads that the bounds had left spinning.
+pub(crate) struct Escape<M> {
+    pub(crate) path: Vec<Move>,
+    pub(crate) state: State<M>,
+}
+
 impl Progress {
     /// `thread` has just gone round a loop into `state`, where the stepper's path leads.
     pub(crate) fn check<M: Monitor>(
@@ -39,18 +45,19 @@ impl Progress {
         stepper: &mut Stepper<M>,
         state: &State<M>,
         thread: ThreadNo,
-    ) -> Halting<(), M> {
+    ) -> Halting<Option<Escape<M>>, M> {
+        let mut escape = None;
         if self.checked.insert((stepper.exact_fingerprint(state), thread)) {
             let length = stepper.path.len();
             finishes_alone(stepper, state, thread)?;
             stepper.path.truncate(length);
             if !self.comes_to_rest(stepper, state)? {
                 stepper.path.truncate(length);
-                judge_spinners(stepper, state)?;
+                escape = judge_spinners(stepper, state)?;
             }
             stepper.path.truncate(length);
         }
-        Ok(())
+        Ok(escape)
     }
 
     /// Looks for any way to a state of rest that needs no timeout and no luck. Neither need ever
@@ -167,8 +174,12 @@ fn spins_alone<M: Monitor>(
 
 /// No schedule from `start` ever comes to rest. That is a livelock, unless the only threads that
 /// still run are ones that the monitor lets spin, which are then judged as if they slept. Or
-/// the bounds may have stopped time, so where time matters, one fair run with no bounds decides.
-fn judge_spinners<M: Monitor>(stepper: &mut Stepper<M>, start: &State<M>) -> Halting<(), M> {
+/// the bounds may have stopped time, so where time matters, one fair run with no bounds decides. If
+/// that run ends, what follows the spin must still be searched.
+fn judge_spinners<M: Monitor>(
+    stepper: &mut Stepper<M>,
+    start: &State<M>,
+) -> Halting<Option<Escape<M>>, M> {
     let (mut state, mut next, mut seen) = (start.clone(), State::default(), Set::default());
     while seen.insert(stepper.exact_fingerprint(&state)) {
         stepper.world.tick(0)?;
@@ -188,11 +199,40 @@ fn judge_spinners<M: Monitor>(stepper: &mut Stepper<M>, start: &State<M>) -> Hal
             let message = format!("livelock: {who} spins for ever, whatever the others do");
             Err(Failure::NoProgress.with(message).into())
         }
-        _ => stepper.conclude(&state),
+        Some(_) => stepper.conclude(&state).and_then(|()| escape(stepper, state).map(Some)),
+        None => stepper.conclude(&state).map(|()| None),
     }
 }
 
+/// Has each timer fire once, and then the first spinner that reads the clock find that it has jumped.
+fn escape<M: Monitor>(stepper: &mut Stepper<M>, mut state: State<M>) -> Halting<Escape<M>, M> {
+    let (Movers { ready, timed, .. }, mut next) = (stepper.movers(&state), State::default());
+    for thread in (timed - ready).iter() {
+        stepper.advance(&state, &mut next, Move::hurried(thread))?;
+        std::mem::swap(&mut state, &mut next);
+    }
+    let length = stepper.path.len();
+    for thread in ready.iter().filter(|_| stepper.world.facts.clock_is_read) {
+        let (mut spun, mut seen) = (state.clone(), Set::default());
+        while stepper.movers(&spun).ready.contains(thread)
+            && seen.insert(stepper.exact_fingerprint(&spun))
+        {
+            stepper.world.tick(0)?;
+            stepper.advance(&spun, &mut next, Move::hurried(thread))?;
+            std::mem::swap(&mut spun, &mut next);
+            if spun.core.clock.nanoseconds != state.core.clock.nanoseconds {
+                return Ok(Escape { path: stepper.path.clone(), state: spun });
+            }
+        }
+        stepper.path.truncate(length);
+    }
+    Ok(Escape { path: stepper.path.clone(), state })
+}
+
 fn has_ticked<M: Monitor>(before: &State<M>, after: &State<M>) -> bool {
-    let fired = |state: &State<M>, thread| state.thread(thread).timers.fired;
-    after.core.active.iter().any(|thread| fired(before, thread) != fired(after, thread))
+    after
+        .core
+        .active
+        .iter()
+        .any(|thread| before.thread(thread).timers != after.thread(thread).timers)
 }

@@ -7,19 +7,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Condvar, Mutex};
 
-use crate::bridge;
 use crate::choice::Move;
 use crate::facts::Fact;
-use crate::jumps::Jumps;
 use crate::limits::{Reduction, Shortfall};
 use crate::monitor::Monitor;
 use crate::movers::Movers;
-use crate::progress::{self, Progress};
+use crate::progress::{self, Escape, Progress};
 use crate::seen::{Recent, Seen};
 use crate::sets::ThreadSet;
 use crate::state::State;
-use crate::step::{Halting, Threads};
+use crate::step::Halting;
 use crate::stepper::{Halted, Knowledge, Stepper};
+use crate::{bridge, jumps, rounds};
 
 pub(crate) const DEEPEST: usize = 20_000;
 /// A thread whose timers have fired this often, each time into a new state, may count its ticks.
@@ -63,6 +62,28 @@ struct Shared<M: Monitor> {
 }
 
 impl<M: Monitor> Shared<M> {
+    /// Has the search go on from the end of an escape, unless it has been there.
+    fn take_on(
+        &self,
+        stepper: &mut Stepper<M>,
+        escape: Escape<M>,
+        recent: &mut Recent,
+    ) -> Halting<(), M> {
+        let Escape { path, state } = escape;
+        if !self.seen.insert(stepper.fingerprint(&state), recent) {
+            return Ok(());
+        }
+        let (Movers { able, ready, .. }, own) =
+            (stepper.movers(&state), std::mem::replace(&mut stepper.path, path));
+        if ready.is_empty() {
+            stepper.conclude(&state)?;
+        }
+        let path = std::mem::replace(&mut stepper.path, own);
+        self.board.lock().unwrap().jobs.push(Job { path, threads: able });
+        self.posted.notify_all();
+        Ok(())
+    }
+
     fn take_job(&self) -> Option<Job> {
         let mut board = self.board.lock().unwrap();
         board.working -= 1;
@@ -93,7 +114,6 @@ struct Worker<'a, 'w, M: Monitor> {
     stepper: &'a mut Stepper<'w, M>,
     shared: &'a Shared<M>,
     progress: Progress,
-    jumps: Jumps,
     recent: Recent,
     /// Frames above the current depth are kept for their buffers.
     stack: Vec<Frame<M>>,
@@ -154,12 +174,11 @@ pub(crate) fn search<M: Monitor>(
 fn work<M: Monitor>(stepper: &mut Stepper<M>, shared: &Shared<M>) {
     let caches = stepper.world.task.limits.tuning.uses(Reduction::Cache);
     let subsumes = stepper.world.task.limits.tuning.uses(Reduction::Subsumption);
-    let (progress, jumps, recent, stack, on_path, reported, contradicted_at) = Default::default();
+    let (progress, recent, stack, on_path, reported, contradicted_at) = Default::default();
     let mut worker = Worker {
         stepper,
         shared,
         progress,
-        jumps,
         recent,
         stack,
         on_path,
@@ -189,6 +208,8 @@ impl<M: Monitor> Worker<'_, '_, M> {
             untried: job.threads,
             sooner: ThreadSet::EMPTY,
         };
+        self.on_path =
+            Vec::from_iter(by_contents.then(|| self.stepper.fingerprint(&first.state).0));
         self.stack.splice(..self.stack.len().min(1), [first]);
         let (mut depth, mut steps) = (0, 0);
         let longest = match self.shared.extent {
@@ -208,10 +229,13 @@ impl<M: Monitor> Worker<'_, '_, M> {
             let Some(chosen) = frame.next.take().or_else(next_thread) else {
                 let Some(shallower) = depth.checked_sub(1) else { return Ok(()) };
                 depth = shallower;
-                self.on_path.truncate(depth);
+                self.on_path.truncate(depth + 1);
                 continue;
             };
             self.stepper.path.truncate(base + depth);
+            if let Some(timer) = rounds::untried(self.stepper, &frame.state, chosen.thread) {
+                rounds::check(self.stepper, &frame.state, chosen.thread, timer)?;
+            }
             let mut has_looped;
             (frame.next, has_looped) =
                 match self.stepper.advance(&frame.state, &mut child.state, chosen) {
@@ -219,8 +243,7 @@ impl<M: Monitor> Worker<'_, '_, M> {
                     advanced => advanced?,
                 };
             if self.stepper.path[base + depth].has_jumped {
-                let site = (&self.stepper.known.memo).pending(&frame.state, chosen.thread).site;
-                self.jumps.check(self.stepper, site)?;
+                jumps::check(self.stepper, &frame.state)?;
             }
             let fingerprint = self.stepper.fingerprint(&child.state);
             let is_covered = self.subsumes
@@ -232,15 +255,16 @@ impl<M: Monitor> Worker<'_, '_, M> {
             let is_new = !is_covered
                 && (!self.caches || self.shared.seen.insert(fingerprint, &mut self.recent));
             has_looped |= !is_new && self.on_path.contains(&fingerprint.0);
-            if has_looped {
-                self.progress.check(self.stepper, &child.state, chosen.thread)?;
+            if has_looped
+                && let Some(escape) =
+                    self.progress.check(self.stepper, &child.state, chosen.thread)?
+            {
+                self.shared.take_on(self.stepper, escape, &mut self.recent)?;
             }
             if is_new && base + depth < longest {
                 self.stepper.found.states += 1;
                 let facts = &self.stepper.world.facts;
-                if child.state.thread(chosen.thread).timers.fired > SUSPECT_TICKS
-                    && !facts.periodic.is_empty()
-                {
+                if child.state.thread(chosen.thread).timers.fired > SUSPECT_TICKS {
                     facts.require(Fact::TicksCount)?;
                 }
                 let yields = [&frame.state, &child.state].map(|state| state.core.turns.lone_yields);

@@ -78,7 +78,7 @@ fn search<M: Monitor>(
         if (movers.ready.is_empty() && breaks(stepper.conclude(&state))?)
             || (property == Failure::NoProgress.into()
                 && at != 0
-                && breaks(progress.check(stepper, &state, last))?)
+                && breaks(progress.check(stepper, &state, last).map(drop))?)
         {
             return Ok(Some(stepper.path.clone()));
         }

@@ -117,8 +117,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             if let (Op::Lock(_), Some(outer), false) = (step.op, locked, is_ending) {
                 self.note_use(outer, Use::LockAndAskForMore);
             }
-            // The set-up's first spawn may be where the race begins.
-            let may_begin = matches!(step.op, Op::Spawn) && self.state.core.phase == Phase::Setup;
+            let may_begin = step.op.may_begin_race() && self.state.core.phase == Phase::Setup;
             if self.chosen.is_full() || !self.is_ready(&step) || may_begin {
                 break;
             }

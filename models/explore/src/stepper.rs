@@ -3,11 +3,14 @@
 //! Under contents it restores the state's memory and runs the real code. Under histories it takes
 //! the step from the memo, and when the memo does not know, runs the real code from the start.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bagcheck_sync::engine::ThreadNo;
+use bagcheck_sync::engine::{Site, ThreadNo};
+use foldhash::fast::FixedState;
 
+use crate::bounds::Life;
 use crate::choice::{Decision, Move};
+use crate::clock::Periodic;
 use crate::contents::Contents;
 use crate::desk::Recorder;
 use crate::execution::{Execution, Real};
@@ -18,7 +21,7 @@ use crate::histories;
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
-use crate::movers::{Leftovers, Movers};
+use crate::movers::Movers;
 use crate::op::Focus;
 use crate::request::Outcome;
 use crate::sets::ThreadSet;
@@ -58,6 +61,15 @@ impl<M: Monitor> Tally<M> {
     }
 }
 
+/// How often the search has come to each thing that it probes.
+#[derive(Default)]
+pub(crate) struct Probes {
+    /// See `jumps`.
+    pub(crate) jumps: HashMap<Site, u32, FixedState>,
+    /// See `rounds`.
+    pub(crate) rounds: HashMap<Periodic, u32, FixedState>,
+}
+
 /// What one attempt at a search hands on to the next.
 #[derive(Default)]
 pub(crate) struct Knowledge<M: Monitor> {
@@ -65,6 +77,7 @@ pub(crate) struct Knowledge<M: Monitor> {
     pub(crate) sharing: Sharing,
     /// `None` if states are named by histories.
     pub(crate) contents: Option<Contents>,
+    pub(crate) probes: Probes,
 }
 
 pub(crate) struct Stepper<'a, M: Monitor> {
@@ -130,7 +143,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     #[inline]
     pub(crate) fn movers(&mut self, state: &State<M>) -> Movers {
         let pending = |thread| (&self.known.memo).pending(state, thread);
-        let Movers { able, ready, timed } = self.world.movers(state, Leftovers::Briefly, pending);
+        let Movers { able, ready, timed } = self.world.movers(state, pending);
         let turns = state.core.turns;
         let only = if turns.focus != Focus::On {
             self.found.lost_focus = true;
@@ -177,7 +190,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
 
     /// The state at the end of the path. Under histories, the memo learns all that lies on the way.
     pub(crate) fn reach(&mut self) -> Halting<State<M>, M> {
-        if let Knowledge { memo, sharing, contents: Some(contents) } = &mut self.known {
+        if let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known {
             self.found.executions += 1;
             let mut run = contents.run(self.world, None, (memo, sharing), false);
             run.begin()?;
@@ -210,7 +223,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
 
     /// Records the real code as it goes along the path, and then if it `finishes` to its end.
     pub(crate) fn retrace(&mut self, finishes: bool) -> (Recorder<M::Event>, Halting<(), M>) {
-        let Knowledge { memo, sharing, contents } = &mut self.known;
+        let Knowledge { memo, sharing, contents, .. } = &mut self.known;
         match contents {
             Some(contents) => {
                 retrace(contents.run(self.world, None, (memo, sharing), true), &self.path, finishes)
@@ -220,8 +233,27 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     }
 
     /// Judges `state`, which is at rest and where the path leads, by running the real code on from it.
+    /// If a phased model's end is not raced, it is run both ways: from its rest, and at once.
     pub(crate) fn conclude(&mut self, state: &State<M>) -> Halting<(), M> {
-        let Knowledge { memo, sharing, contents: Some(contents) } = &mut self.known else {
+        self.wind_down(state)?;
+        let (world, core) = (self.world, &state.core);
+        let is_over = core.active.is_empty() && core.monitor.may_end_early();
+        if is_over && !world.is_whole && world.bounds.life == Life::Whole {
+            self.path.push(Move::early_end());
+            let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known else {
+                self.rerun(|run, _| run.finish())?;
+                self.path.pop();
+                return Ok(());
+            };
+            let mut run = contents.run(world, Some(state), (memo, sharing), false);
+            run.step(&mut Move::early_end()).and_then(|_| run.finish())?;
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    fn wind_down(&mut self, state: &State<M>) -> Halting<(), M> {
+        let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known else {
             let (outcome, evidence, has_debts) = self
                 .rerun(|run, _| Ok((run.finish()?, run.evidence, !run.state.debts.is_empty())))?;
             self.found.outcomes.extend(outcome);
@@ -264,7 +296,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
         }
         loop {
             to.clone_from(from);
-            let Knowledge { memo, sharing, contents } = &mut self.known;
+            let Knowledge { memo, sharing, contents, .. } = &mut self.known;
             let (chosen, evidence, source) = (&mut self.path[at], &mut self.found.evidence, None);
             if let Some(contents) = contents {
                 let threads = &mut contents.threads(world, from, memo, false);

@@ -16,7 +16,7 @@ use crate::choice::Move;
 use crate::execution::{Execution, Real};
 use crate::halt::Halt;
 use crate::monitor::Monitor;
-use crate::movers::{Leftovers, Movers};
+use crate::movers::Movers;
 use crate::step::Halting;
 use crate::stepper::{Halted, Knowledge, Stepper};
 use crate::verdict::Failure;
@@ -67,7 +67,7 @@ pub(crate) fn survey<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Haltin
     let mut random = random(stepper, walks);
     for _ in 0..walks {
         stepper.world.tick(0)?;
-        let Knowledge { memo, sharing, contents: Some(contents) } = &mut stepper.known else {
+        let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut stepper.known else {
             break;
         };
         let mut run = contents.run(stepper.world, None, (memo, sharing), false);
@@ -93,7 +93,7 @@ fn walk<M: Monitor, R: Real<M>>(
     let stickiness = random.u8(..4);
     let mut last = ThreadNo::MAIN;
     while run.state.core.operations < LONGEST {
-        let Movers { able, ready, .. } = run.movers(Leftovers::Briefly);
+        let Movers { able, ready, .. } = run.movers();
         let able = Vec::from_iter(able.iter());
         if able.is_empty() || (ready.is_empty() && random.bool()) {
             return run.finish().map(drop);

@@ -78,10 +78,16 @@ impl<T> UnsafeCell<T> {
 }
 
 impl<T: ?Sized> UnsafeCell<T> {
-    /// Reads the cell. Nothing may be changed through the pointer.
+    /// Reads the cell, until `f` returns. Nothing may be changed through the pointer.
     #[track_caller]
     pub fn with<R>(&self, f: impl FnOnce(*const T) -> R) -> R {
-        f(self.0.read(Location::caller()).get())
+        let value = self.0.read(Location::caller());
+        engine::current().begin_read();
+        let result = f(value.get());
+        if engine::current().end_read() {
+            self.0.read(Location::caller());
+        }
+        result
     }
 
     /// Writes the cell. Finish with the pointer before the thread's next shared operation.

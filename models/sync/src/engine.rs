@@ -113,6 +113,12 @@ pub trait Engine: Sync {
     fn fires_every_timer(&self) -> bool {
         false
     }
+    /// The calling thread has begun to read a cell.
+    fn begin_read(&self) {}
+    /// It has finished. Returns whether it has released anything meanwhile, as far as the engine knows.
+    fn end_read(&self) -> bool {
+        false
+    }
     /// Present if the engine tells states apart by what each thread has observed.
     fn history(&self) -> Option<&dyn History> {
         None

@@ -74,6 +74,15 @@ pub enum Origin {
     Foreign,
 }
 
+/// The reply to [`Event::MayFault`].
+#[derive(Clone, Copy)]
+pub(crate) enum Faulting {
+    None,
+    All,
+    /// A constructor cannot be blamed for waiting on its first connects.
+    AllButHangs,
+}
+
 /// Something that the monitor must know. Its [`Reply`](super::Reply) is zero unless the event says
 /// otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,7 +107,7 @@ pub enum Event {
     Hang,
     /// It ends with no entry.
     ConnectFailed,
-    /// Asks whether the driver may still fail. The reply is 0 or 1.
+    /// Asks whether the driver may still fail. The reply is 0 if not, 1 if it may, and 2 if it may but must not hang.
     MayFault,
     /// The driver fails.
     Fault,
@@ -115,6 +124,8 @@ pub enum Event {
     Witness(Witness),
     /// A thread has come back for the entry that it last requited, and has not got it.
     Missed(EntryNo),
+    /// The subject's constructor has unwound, which is its only way to pass on an error.
+    Refusal,
     /// Set-up is over, and the scripts start.
     Race,
     /// The race is over. The reply is how many entries the harness should now be able to borrow.

@@ -18,8 +18,8 @@ mod rest;
 use bagcheck_sync::engine::ThreadNo;
 
 use super::{
-    Answer, Call, EntryNo, EntrySet, Event, MAX_THREADS, Origin, Progress, Promises, Property,
-    Reference, Reply, ThreadSet, Violation, Witness, Witnesses,
+    Answer, Call, EntryNo, EntrySet, Event, Faulting, MAX_THREADS, Origin, Progress, Promises,
+    Property, Reference, Reply, ThreadSet, Violation, Witness, Witnesses,
 };
 use crate::scenario::Word;
 
@@ -32,6 +32,8 @@ pub struct Rules {
     pub capacity: Option<u8>,
     /// How many times the driver may fail.
     pub faults: u8,
+    /// Whether it may fail in the set-up too.
+    pub faults_in_set_up: bool,
     /// Whether any script has an `evict`.
     pub evicts: bool,
     /// Whether the order of events is an order of memory too.
@@ -56,6 +58,7 @@ enum Part {
 #[derive(Clone, Copy, Default)]
 struct Caller {
     part: Part,
+    has_timeout: bool,
     asleep: bool,
     slept: bool,
     rung: bool,
@@ -87,6 +90,8 @@ enum Phase {
     Drain,
     Release,
     Teardown,
+    /// The constructor has refused to make a pool, so there is nothing to judge.
+    Refused,
 }
 
 /// The state of the contract in one run.
@@ -98,6 +103,8 @@ pub struct Monitor {
     closing: bool,
     phase: Phase,
     suspended: bool,
+    /// Whether the set-up has met a fault or a timeout, after which a constructor may give up.
+    may_refuse: bool,
     made: u8,
     made_before_race: u8,
     connecting: u8,
@@ -206,9 +213,18 @@ impl Monitor {
             Event::Hang => _ = self.running.remove(thread),
             Event::ConnectFailed => self.connecting -= 1,
             Event::MayFault => {
-                return Ok(Reply((self.is_racing() && self.faults < rules.faults).into()));
+                let allowed = match self.phase {
+                    _ if self.faults >= rules.faults => Faulting::None,
+                    Phase::Setup if rules.faults_in_set_up => Faulting::AllButHangs,
+                    Phase::Race => Faulting::All,
+                    _ => Faulting::None,
+                };
+                return Ok(Reply(allowed as u32));
             }
+            Event::Refusal if self.may_refuse => self.phase = Phase::Refused,
+            Event::Refusal => return Err(Property::Panic.broken("the constructor unwinds")),
             Event::Fault => {
+                self.may_refuse = self.phase == Phase::Setup;
                 self.faults += 1;
                 seen.note(Witness::Faulted, true);
             }
@@ -218,7 +234,8 @@ impl Monitor {
             Event::Witness(witness) => seen.note(witness, true),
             Event::Missed(entry) => seen.note(Witness::Stolen, self.reference.held.contains(entry)),
             Event::Race => {
-                (self.phase, self.made_before_race) = (Phase::Race, self.made);
+                (self.phase, self.made_before_race, self.may_refuse) =
+                    (Phase::Race, self.made, false);
                 self.pass_on_set_up(rules);
             }
             Event::Drain => {
@@ -252,7 +269,11 @@ impl Monitor {
         self.closing |= call.word == Word::Close;
         self.reference.begin(call);
         self.running.insert(thread);
-        *self.caller(thread) = Caller { part, marked, progress, ..Caller::default() };
+        let has_timeout = call.word == Word::BorrowTimeout;
+        *self.caller(thread) = Caller { part, has_timeout, marked, progress, ..Caller::default() };
+        if rules.capacity.is_some() && self.is_ordered(rules) && call.word.takes() {
+            self.caller(thread).order.began_closed = self.reference.closed;
+        }
         if checked && !self.waiters().is_empty() {
             let uncontended =
                 |caller: &&mut Caller| caller.progress == Progress::LockFreeUnlessAwaited;
@@ -280,6 +301,12 @@ impl Monitor {
         self.running.remove(thread);
         self.reference.finish(call, answer).map_err(|violation| by(thread, violation))?;
         self.eviction_return(rules, thread, done.marked, (call, answer))?;
+        if let (Answer::Lent(entry), true, Some(_)) =
+            (answer, done.order.began_closed, rules.capacity)
+        {
+            let message = format!("{call} gets {entry}, but the pool was closed before it began");
+            return Err(by(thread, Property::UseAfterRemove.broken(message)));
+        }
         self.witness(&done, call.word, answer, seen);
         if self.bound(rules).is_some() {
             self.fair_return(thread, &done, answer);
@@ -344,6 +371,7 @@ impl Monitor {
 
     /// `thread` has woken without being rung.
     pub fn stirred(&mut self, thread: ThreadNo) {
+        self.may_refuse |= self.phase == Phase::Setup && thread == ThreadNo::MAIN;
         let caller = self.caller(thread);
         (caller.asleep, caller.fair.passed_over) = (false, false);
         for other in self.callers_mut().filter(|other| other.part == Part::Giver) {

@@ -13,10 +13,13 @@ use bagcheck_sync::thread;
 
 use crate::stage::{MOST_MOVES, Stage};
 
-/// Runs a future on this thread. If `cancels` is set, it may be dropped while it sleeps or just
-/// after it is woken.
+/// Runs a future on this thread. If `cancels` is set, it may be dropped before its first poll,
+/// while it sleeps, or just after it is woken.
 pub(super) fn drive<F: Future>(stage: &dyn Stage, future: F, cancels: bool) -> Option<F::Output> {
     let (me, mut future) = (thread::current(), pin!(future));
+    if cancels && stage.drops_unpolled() {
+        return None;
+    }
     let (mut wakers, mut moves) = (me.wakers(), 0);
     let timer = if cancels { Timer::Maybe(stage.timeout()) } else { Timer::Never };
     loop {

@@ -35,8 +35,11 @@ pub(crate) fn main<S: Subject>(workload: &Workload, stage: &Arc<dyn Stage>) {
         hung: unwatched_arc(Mutex::default()),
     };
     let make = |size, origin| S::new(Setup { size, origin, driver: driver.clone() });
+    let mut subject = None;
+    stage.construct(&mut || subject = Some(make(workload.entries, Origin::Initial)));
+    let Some(subject) = subject else { return };
     let shared = unwatched_arc(Shared {
-        subject: make(workload.entries, Origin::Initial),
+        subject,
         elsewhere: workload.second_bag.then(|| make(workload.menus.len() as u8, Origin::Foreign)),
         stage: Arc::clone(stage),
         answers: workload.outcomes.then(|| Mutex::new(vec![Vec::new(); workload.menus.len()])),

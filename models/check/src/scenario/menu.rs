@@ -15,11 +15,14 @@ use itertools::Itertools;
 
 use super::Word;
 
+/// A word, and what can come after it.
+type Branch = (Word, Arc<Menu>);
+
 #[derive(Clone)]
 pub(crate) struct Menu {
     pub(crate) id: u64,
     /// What can come next. `None` ends the script, and is first if it is there.
-    pub(crate) options: Arc<[Option<(Word, Arc<Menu>)>]>,
+    pub(crate) options: Arc<[Option<Branch>]>,
     /// Whether any script goes on to borrow.
     pub(crate) borrows: bool,
 }

@@ -21,7 +21,6 @@ impl Suite {
         let usable = |word: &Word| {
             self.subject.has(*word)
                 && self.vocabulary.as_ref().is_none_or(|words| words.contains(word))
-                && (*word != Word::Remove || self.can_release_sleepers())
         };
         Word::stock().chain(own.filter(|_| self.families.is_none())).filter(usable).collect()
     }

@@ -1,6 +1,8 @@
 //! The default suite finds each kind of small fault with no option set, and passes its repair.
 
 mod coverage;
+mod ends;
+mod excuses;
 mod faults;
 mod objections;
 mod unordered;

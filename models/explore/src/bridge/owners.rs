@@ -34,8 +34,10 @@ struct Watched {
     /// The strong count as the engine has it, or 0 while `new_cyclic` has yet to finish.
     told: i32,
     /// Whether it has ever had a second owner, and whether a `Weak`.
-    was_shared: u16,
-    had_weak: u16,
+    was_shared: u8,
+    had_weak: u8,
+    /// The low bits of the weak count at the last look.
+    weak: u16,
 }
 
 /// The blocks of one run.
@@ -81,7 +83,7 @@ impl Owners {
             });
             let (name, at) = vacancy.expect("some name is free");
             let (block, told) = (Some(block), strong.min(1));
-            watched.insert(at, Watched { name, block, told, was_shared: 0, had_weak: 0 });
+            watched.insert(at, Watched { name, block, told, was_shared: 0, had_weak: 0, weak: 1 });
         }
         wipe(&mut self.fresh);
     }
@@ -95,11 +97,13 @@ impl Owners {
             if watched.told == 0 {
                 watched.told = strong.min(1);
             }
-            watched.was_shared |= u16::from(strong > 1);
-            watched.had_weak |= u16::from(weak > 1);
+            watched.was_shared |= u8::from(strong > 1);
+            watched.had_weak |= u8::from(weak > 1);
             let (object, had_weak) = (watched.name, watched.had_weak != 0);
             let by = strong - std::mem::replace(&mut watched.told, strong);
-            let is_news = by != 0 && (watched.was_shared != 0 || had_weak);
+            let has_other_weaks = std::mem::replace(&mut watched.weak, weak as u16) != weak as u16;
+            let is_news = (by != 0 || (has_other_weaks && strong > 0))
+                && (watched.was_shared != 0 || had_weak);
             if counts.is_none() || (strong == 0 && by != 0) {
                 self.watched.remove(at);
                 wipe(&mut self.watched);

@@ -1,8 +1,8 @@
 //! Notices a plain access that is still going on after its thread has released it.
 //!
 //! An access is checked for races when it begins. If its thread then releases, and goes on to
-//! another operation before the access ends, whoever acquires is not ordered after all of it. A
-//! release that is the last operation is taken to come after the access, as it is in loom.
+//! another operation before the access ends, whoever acquires is not ordered after all of it. In
+//! loom's cells, a release that is the last operation is taken to come after the access, as in loom.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -22,6 +22,10 @@ impl Spans {
     #[inline]
     pub(super) fn any_is_open(self) -> bool {
         self.open > 0
+    }
+
+    pub(super) fn has_released(self) -> bool {
+        self.has_released
     }
 
     pub(super) fn begin(self) -> Self {

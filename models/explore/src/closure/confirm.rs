@@ -13,6 +13,7 @@ use crate::copy::{self, Copied};
 use crate::memo::Memo;
 use crate::monitor::NoContract;
 use crate::ordering::OrderingSite;
+use crate::place::short_site;
 use crate::replay::{self, Replayed, Route};
 use crate::report::{Counterexample, Saved};
 use crate::schedule::{Replay, Schedule};
@@ -56,7 +57,7 @@ pub(super) fn judge(task: Task<NoContract>, finds: Finds, test: String) -> Resul
         }
         if finds.excused_leak {
             report.caveats.push(
-                "An Arc is left at the end. A static may own it, so it is not called a leak."
+                "An Arc is left at the end. A static or a sleeping thread may own it, so it is not called a leak."
                     .into(),
             );
         }
@@ -95,7 +96,9 @@ fn scope(task: Task<NoContract>, finds: &Finds) -> String {
         Dialect::Std => rules.bounds.to_string().replace("a call", "a thread"),
         Dialect::Loom => "only the timeouts and spurious events that loom has".into(),
     };
-    format!("{scope}, under {} memory, with {freedoms}", task.memory)
+    let timers = finds.bounded_timers.iter().map(|site| rules.bounds.of_timer(&short_site(site)));
+    let timers = String::from_iter(timers.map(|timer| format!("; {timer}")));
+    format!("{scope}, under {} memory, with {freedoms}{timers}", task.memory)
 }
 
 /// The report of a saved failure, if it happens again.

@@ -2,6 +2,8 @@
 
 use std::convert::Infallible;
 
+use bagcheck_sync::engine::Site;
+
 use crate::attempts::{self, Conclusion, Searched};
 use crate::choice::Decision;
 use crate::clock::Periodic;
@@ -37,6 +39,7 @@ pub(super) struct Finds {
     /// Whether the closure was seen to use nothing of the model's.
     is_idle: bool,
     pub(super) periodic: Vec<Periodic>,
+    pub(super) bounded_timers: Vec<Site>,
     /// Runs that have only happened in the copy, one for each thing that they left in memory.
     pub(super) endings: Vec<Vec<Decision>>,
     pub(super) has_more_endings: bool,
@@ -107,6 +110,7 @@ fn search_with(task: Task<NoContract>, mut known: Knowledge<NoContract>) -> Resu
         excused_leak: found.excused_leak,
         folded_loop: !known.memo.endless_loops.is_empty(),
         is_idle: !known.memo.has_operations(),
+        bounded_timers: facts.bounded_timers(),
         periodic: facts.periodic,
         endings: found.endings.into_values().collect(),
         has_more_endings: found.has_more_endings,
@@ -138,6 +142,7 @@ impl Finds {
             self.has_more_endings,
         ]);
         mail.put(&self.periodic);
+        mail.put(&self.bounded_timers);
         mail.put(&self.ordered_steps);
         self.endings.iter().for_each(|ending| mail.put(ending));
     }
@@ -164,6 +169,7 @@ impl Finds {
             folded_loop: false,
             is_idle: false,
             periodic: mail.take(),
+            bounded_timers: mail.take(),
             has_more_endings,
             ordered_steps: mail.take(),
             endings: (0..endings).map(|_| mail.take()).collect(),

@@ -15,6 +15,10 @@ impl Snapshot {
     pub(crate) fn hash(&self) -> u128 {
         match *self {}
     }
+
+    pub(crate) fn heap_changes_since(&self, _: &Self) -> std::collections::BTreeMap<usize, u64> {
+        match *self {}
+    }
 }
 
 impl Image {

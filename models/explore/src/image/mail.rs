@@ -4,6 +4,8 @@ use std::any::TypeId;
 use std::convert::Infallible;
 use std::mem::MaybeUninit;
 
+use bagcheck_sync::engine::Site;
+
 use crate::choice::Decision;
 use crate::clock::Periodic;
 use crate::limits::Shortfall;
@@ -33,6 +35,7 @@ portable!(
     Shortfall,
     Decision,
     Periodic,
+    Site,
     Step<Infallible>,
     Record<Infallible>
 );

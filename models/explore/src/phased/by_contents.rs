@@ -10,6 +10,7 @@ use crate::copy::{self, Copied};
 use crate::image::{Image, Mail};
 use crate::monitor::Monitor;
 use crate::ordering::OrderingSite;
+use crate::place::short_site;
 use crate::replay::{self, Route};
 use crate::schedule::Schedule;
 use crate::stepper::Knowledge;
@@ -35,6 +36,7 @@ where
         _,
     ) = serde_json::from_slice(&mail.take()).expect("the copy wrote it");
     let (shortfall, decisions, periodic) = (mail.take().pop(), mail.take(), mail.take());
+    let bounded_timers = mail.take().into_iter().map(short_site).collect();
     let ending = match violation {
         None => shortfall.map_or(Ending::Exhausted, Ending::Incomplete),
         // The copy has seen it twice, the second time from the start. Here it would end the process.
@@ -48,7 +50,15 @@ where
             Ending::Failed(replay.violation.filter(|_| !spins).unwrap_or(found), schedule)
         }
     };
-    Ok(Ok(Findings { states, executions, evidence, outcomes, sites, ..Findings::new(ending) }))
+    Ok(Ok(Findings {
+        bounded_timers,
+        states,
+        executions,
+        evidence,
+        outcomes,
+        sites,
+        ..Findings::new(ending)
+    }))
 }
 
 fn search_here<M>(task: Task<M>, image: Image, mail: &mut Mail) -> Result<(), Error>
@@ -71,6 +81,7 @@ where
     mail.put(shortfall.as_slice());
     mail.put(&decisions);
     mail.put(&facts.periodic);
+    mail.put(&facts.bounded_timers());
     mail.put(&[has_crashed]);
     Ok(())
 }

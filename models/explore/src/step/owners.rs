@@ -33,9 +33,9 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             // It matters when an upgrade is made. A clone matters once it is dropped.
             if by < 0 || had_weak {
                 self.require_of_rivals(Fact::Recounts(gap))?;
-                if self.world.is_closure {
-                    self.require_of_rivals(Fact::CountsRace)?;
-                }
+            }
+            if self.world.is_closure {
+                self.require_of_rivals(Fact::CountsRace)?;
             }
             let seen = self.perform(&step)?;
             // Their real order is not known. An `Arc` that is inside another goes after that one.

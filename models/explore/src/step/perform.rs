@@ -1,6 +1,8 @@
 //! What each operation does to a state.
 
-use bagcheck_sync::engine::{Action, AtomicOp, Bell, Format, Kind, Refs, ThreadNo, Value, Wait};
+use bagcheck_sync::engine::{
+    Action, AtomicOp, Bell, Format, Kind, Refs, ThreadNo, Timer, Value, Wait,
+};
 
 use super::{Halting, Performer, Threads};
 use crate::facts::Fact;
@@ -144,8 +146,12 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                     self.state.core.ended.insert(me);
                 }
             }
-            Op::Wait(_) if !self.state.thread(me).asleep => {
+            Op::Wait(Wait { timer, .. }) if !self.state.thread(me).asleep => {
                 self.state.thread_mut(me).asleep = true;
+                if let Timer::Maybe(timeout) | Timer::Surely(timeout) = timer {
+                    self.state.thread_mut(me).timers.deadline =
+                        self.state.core.clock.after(timeout);
+                }
                 self.notice(Scheduling::Sleeps)?;
             }
             _ => {}

@@ -3,14 +3,14 @@
 //! At a rest the main thread as good as joins the racers: all that they did happens before what it
 //! does next. It does not join the model's own threads, so it can race with what those have done.
 
-use bagcheck_sync::engine::{Bell, ThreadNo};
+use bagcheck_sync::engine::{Bell, ThreadNo, Timer};
 
 use super::{Halting, Performer, Threads};
 use crate::bounds::Life;
 use crate::facts::Fact;
 use crate::monitor::Monitor;
-use crate::movers::{Leftovers, is_locked_out};
-use crate::op::Seen;
+use crate::movers::{Readiness, is_locked_out};
+use crate::op::{Op, Seen};
 use crate::place::short_site;
 use crate::sets::ThreadSet;
 use crate::state::Phase;
@@ -55,15 +55,17 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
     }
 
     fn leaves_early(&mut self) -> bool {
+        if self.chosen.ends_early {
+            return self.chosen.choose_only(1) == 1;
+        }
         if !self.is_racing() || !self.world.may_leave_early(self.state) {
             return false;
         }
         let pending = |thread| self.threads.pending(self.state, thread);
-        let is_at_rest =
-            self.world.movers(self.state, Leftovers::Briefly, pending).ready.is_empty();
-        1 == match self.world.is_plain {
+        let is_at_rest = self.world.movers(self.state, pending).ready.is_empty();
+        1 == match self.world.is_plain || is_at_rest {
             true => self.chosen.choose(2),
-            false => self.chosen.choose_only((!is_at_rest).into()),
+            false => self.chosen.choose_only(1),
         }
     }
 
@@ -72,7 +74,14 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         let (core, pending) = (&state.core, |thread| self.threads.pending(state, thread));
         let locked_out = is_locked_out(state, pending);
         core.monitor.at_rest(&self.world.task.model.rules, locked_out, self.evidence)?;
-        if let Some(thread) = ((core.racers & core.active) - core.monitor.may_spin()).first() {
+        let is_timeless = |thread| match pending(thread).op {
+            Op::Wait(wait) => wait.timer == Timer::Never,
+            _ => self.world.readiness(state, thread, &pending(thread)) == Readiness::Blocked,
+        };
+        let late = core.monitor.must_time_out();
+        let is_hopeless = !late.is_empty() && core.active.iter().all(is_timeless);
+        let excused = core.monitor.may_spin() - if is_hopeless { late } else { ThreadSet::EMPTY };
+        if let Some(thread) = ((core.racers & core.active) - excused).first() {
             let site = short_site(pending(thread).site);
             let message = format!("thread {} waits for ever at {site}", thread.0);
             return Err(Failure::Deadlock.with(message).into());

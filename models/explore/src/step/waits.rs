@@ -5,10 +5,9 @@ use std::time::Duration;
 use bagcheck_sync::engine::{Bell, Site, ThreadNo, Timer, Wait, Waking};
 
 use super::{Halting, Performer, Threads};
-use crate::clock::{Jump, MANY_TICKS};
+use crate::clock::{Jump, MANY_TICKS, Periodic};
 use crate::facts::Fact;
 use crate::monitor::{Monitor, Scheduling};
-use crate::movers::Leftovers;
 use crate::op::{Op, Seen};
 use crate::state::Phase;
 
@@ -45,7 +44,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             self.stir(wait, site)?
         };
         let thread = self.state.thread_mut(me);
-        (thread.asleep, thread.timers.waited) = (false, 0);
+        (thread.asleep, thread.timers.waited, thread.timers.deadline) = (false, 0, 0);
         thread.spurious += u8::from(waking == Waking::Spurious);
         Ok(waking)
     }
@@ -58,7 +57,8 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             Timer::Passing(time) => return self.let_pass(time).map(|()| Waking::Expired),
             Timer::Maybe(timeout) | Timer::Surely(timeout) => timeout,
         };
-        let is_periodic = world.facts.is_periodic(site, timeout);
+        let known = world.facts.timer(me, site, timeout);
+        let is_periodic = known.is_some_and(|timer| !timer.ends);
         let is_unasked = is_periodic && world.facts.ticks_are_bounded && !self.must_move();
         if is_unasked && !world.has_ticks_left(self.state) {
             self.chosen.choose_only(1);
@@ -68,31 +68,44 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
             return Ok(Waking::Spurious);
         }
         self.state.core.clock.ticks += u8::from(is_unasked);
+        let monitor = &self.state.core.monitor;
+        let is_owed = is_periodic
+            && monitor.may_spin().contains(me)
+            && monitor.patience(&world.task.model.rules).is_some();
         let timers = &mut self.state.thread_mut(me).timers;
-        match is_periodic {
-            true => timers.fire_periodic(),
-            false => timers.fire_once(site, timeout).map_err(Fact::Periodic)?,
+        if is_periodic {
+            timers.fire_periodic(is_owed && wait.bell == Bell::Sleep);
+        } else if known.is_none() && timers.fire_once(timeout) {
+            let timer = Periodic::new(site, timeout, Some(me).filter(|_| !world.has_twins));
+            return Err(Fact::Periodic(timer).into());
         }
         let timers = *timers;
+        let is_long = is_periodic && timers.fired > MANY_TICKS;
         // No value stays stale for ever. A loop that is cut off at a bound must not be taken to hang.
-        if self.state.core.is_weak && world.facts.ticks_are_bounded && timers.fired > MANY_TICKS {
+        if self.state.core.is_weak && world.facts.ticks_are_bounded && (is_long || timers.looks > 2)
+        {
             self.state.weak.catch_up(me);
         }
         if self.moves_clock()? {
-            self.state.core.clock.expire(timeout, &timers);
+            let (has_slept, clock) = (self.state.thread(me).asleep, &mut self.state.core.clock);
+            clock.expire(if has_slept { timers.deadline } else { clock.after(timeout) });
+            // A loop that sleeps its way to a distant deadline would take too many turns.
+            if is_long {
+                clock.jump(Jump::AGE);
+            }
         }
         Ok(Waking::Expired)
     }
 
     fn must_move(&self) -> bool {
         let pending = |thread| self.threads.pending(self.state, thread);
-        self.chosen.is_hurried
-            || self.world.movers(self.state, Leftovers::Briefly, pending).ready.contains(self.me())
+        self.chosen.is_hurried || self.world.movers(self.state, pending).ready.contains(self.me())
     }
 
     /// Whether the clock is to be moved. While nobody reads it, it would only keep states apart.
     fn moves_clock(&self) -> Result<bool, Fact> {
-        let moves = self.world.facts.clock_is_read || !self.is_racing();
+        let moves =
+            (self.world.facts.clock_is_read || !self.is_racing()) && !self.chosen.is_timeless;
         if moves { self.require(Fact::ClockMoves).map(|()| true) } else { Ok(false) }
     }
 
@@ -127,18 +140,22 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
         if matches!(self.state.core.phase, Phase::Race | Phase::Teardown) {
             self.world.facts.require(Fact::ClockIsRead)?;
         }
-        if self.chosen.is_hurried {
+        // A replay knows no bound, since a hurried move may have passed it.
+        let may_jump =
+            self.world.is_plain || self.state.core.clock.jumps < self.world.bounds.clock_steps;
+        self.chosen.jump = Jump::NONE;
+        if self.chosen.is_hurried && !self.chosen.is_timeless {
             self.require(Fact::ClockMoves)?;
-            self.state.core.clock.jump(Jump::AGE);
-        } else if self.is_racing() && self.state.core.clock.jumps < self.world.bounds.clock_steps {
+            self.chosen.jump = Jump::AGE;
+        } else if !self.chosen.is_hurried && self.is_racing() && may_jump {
             self.require(Fact::ClockMoves)?;
             self.chosen.jump = self.choose_jump();
             if self.chosen.jump != Jump::NONE {
                 (self.chosen.is_by_luck, self.chosen.has_jumped) = (true, true);
-                self.state.core.clock.jumps += 1;
-                self.state.core.clock.jump(self.chosen.jump);
+                self.state.core.clock.jumps = self.state.core.clock.jumps.saturating_add(1);
             }
         }
+        self.state.core.clock.jump(self.chosen.jump);
         Ok(self.state.core.clock.nanoseconds.into())
     }
 }

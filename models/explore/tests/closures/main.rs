@@ -19,6 +19,7 @@ mod races;
 mod reports;
 mod surroundings;
 mod threads;
+mod time;
 
 use std::collections::BTreeSet;
 

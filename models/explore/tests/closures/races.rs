@@ -261,3 +261,21 @@ fn the_oldest_of_many_writes_can_still_be_read() {
         in_turn(Relaxed, Relaxed, write, || assert!(atomic.load(Relaxed) != 0, "the oldest"));
     });
 }
+
+#[test]
+fn a_read_lasts_until_its_closure_returns() {
+    struct Shared(bagcheck_explore::sync::cell::UnsafeCell<u8>, bagcheck_explore::sync::Mutex<()>);
+    // SAFETY: no pointer is ever followed.
+    unsafe impl Sync for Shared {}
+
+    fn read_beside_a_writer(unlocks_early: bool) {
+        let shared = &Shared(0.into(), ().into());
+        let write = || shared.1.lock().map(|_guard| shared.0.with_mut(drop)).is_ok();
+        race(write, || {
+            let mut guard = Some(shared.1.lock());
+            shared.0.with(|_| drop(guard.take_if(|_| unlocks_early)));
+        });
+    }
+    passes(|| read_beside_a_writer(false));
+    fails(Failure::DataRace, "a cell", || read_beside_a_writer(true));
+}

@@ -1,5 +1,7 @@
 //! The contract as a client of the search.
 
+use std::time::Duration;
+
 use bagcheck_explore::{Awaited, Commutes, Scheduling, Standstill};
 use bagcheck_sync::engine::ThreadNo;
 
@@ -62,6 +64,18 @@ impl bagcheck_explore::Monitor for Monitor {
 
     fn awaited(&self, rules: &Rules, standstill: Standstill) -> Awaited {
         self.timers_awaited(rules, standstill.unfinished, standstill.locked_out)
+    }
+
+    fn patience(&self, _: &Rules) -> Option<Duration> {
+        Monitor::patience(self)
+    }
+
+    fn must_time_out(&self) -> ThreadSet {
+        self.callers().filter(|(_, caller)| caller.has_timeout).map(|(thread, _)| thread).collect()
+    }
+
+    fn may_panic(&self, thread: ThreadNo) -> bool {
+        self.may_refuse && thread == ThreadNo::MAIN
     }
 
     /// The pool can be dropped once nobody holds anything of it.

@@ -14,6 +14,7 @@ impl Monitor {
             order,
             closing,
             suspended,
+            may_refuse,
             made,
             connecting,
             faults,
@@ -43,7 +44,8 @@ impl Monitor {
         let sets = [pair(live, free), pair(held, foreign), pair(order.passing, order.debts)];
         let eviction::Unfit { condemned, doubted, spoiled, arriving } = unfit;
         let unfit = [pair(condemned, doubted), pair(spoiled, arriving)];
-        let rest = u32::from_le_bytes([phase as u8, made_before_race, highest_limit, 0]);
+        let rest =
+            u32::from_le_bytes([phase as u8, made_before_race, highest_limit, may_refuse.into()]);
         [u64::from_le_bytes(flags), sets[0], sets[1], sets[2], unfit[0], unfit[1], rest.into()]
     }
 
@@ -56,12 +58,20 @@ impl Monitor {
     /// The rest of one thread's state, as words.
     #[inline]
     pub(super) fn thread_words(&self, thread: ThreadNo) -> [u64; 2] {
-        let Caller { part, asleep, slept, rung, progress, marked, order, fair } =
+        let Caller { part, has_timeout, asleep, slept, rung, progress, marked, order, fair } =
             self.callers[thread.index()];
         let linearizability::PerCall { watched, owes, began_closed } = order;
         let fairness::PerCall { lost, racing, passed_over, elders: _ } = fair;
-        let bits =
-            [asleep, slept, rung, began_closed, racing, passed_over, self.running.contains(thread)];
+        let bits = [
+            has_timeout,
+            asleep,
+            slept,
+            rung,
+            began_closed,
+            racing,
+            passed_over,
+            self.running.contains(thread),
+        ];
         let bits = bits.into_iter().fold(0, |bits, bit| bits << 1 | u8::from(bit));
         let Past { met, condemned, is_evicting, has_lowered_limit } = self.pasts[thread.index()];
         let part = (part as u8) << 2 | u8::from(is_evicting) << 1 | u8::from(has_lowered_limit);

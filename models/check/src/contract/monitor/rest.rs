@@ -1,11 +1,28 @@
 //! Judges a run in which nothing can move: who may sleep, and what must be left.
 
+use std::time::Duration;
+
 use bagcheck_explore::Awaited;
 
 use super::{Monitor, Phase, Rules, by};
 use crate::contract::{Property, ThreadSet, Violation, Witness, Witnesses};
 
+/// A pool may keep a borrower from an idle entry for less than this, as while it tests that entry.
+const BESIDE_AN_ENTRY: Duration = Duration::from_secs(1);
+/// With no entry to give, it may back off for less than a caller's timeout.
+const BESIDE_ROOM: Duration = Duration::from_secs(30);
+
 impl Monitor {
+    /// If only borrowers are left, and they could be answered, how long a timer must be to be no
+    /// excuse. Otherwise a reaper, or the timer behind their own timeout, would hide a lost wake-up.
+    pub(crate) fn patience(&self) -> Option<Duration> {
+        let is_owed = (self.closing || self.spare() > 0)
+            && !self.running.is_empty()
+            && self.running == self.waiters();
+        let is_idle = !self.closing && !(self.reference.free - self.unfit.doubted).is_empty();
+        is_owed.then_some(if is_idle { BESIDE_AN_ENTRY } else { BESIDE_ROOM })
+    }
+
     /// How many entries a borrower could be given now.
     pub(super) fn spare(&self) -> u32 {
         match self.limit {
@@ -26,6 +43,9 @@ impl Monitor {
         locked_out: bool,
     ) -> Awaited {
         let waiters = self.waiters();
+        if self.phase == Phase::Refused {
+            return Awaited::Leftovers;
+        }
         if locked_out
             || !((unfinished | self.running) - waiters).is_empty()
             || self.phase == Phase::Teardown
@@ -44,7 +64,10 @@ impl Monitor {
         seen: &mut Witnesses,
     ) -> Result<(), Violation> {
         let waiters = self.waiters();
-        if locked_out {
+        // Borrowers may queue at a lock behind one that sleeps. If they never leave it, that shows
+        // when the entries come back.
+        let is_queue = !waiters.is_empty() && !self.closing && self.spare() == 0;
+        if locked_out && !(is_queue && self.running == waiters) {
             return Err(Property::Deadlock.broken("threads wait for locks that are never released"));
         }
         if let Some(thread) = (self.running - waiters).first() {
@@ -74,6 +97,9 @@ impl Monitor {
 
     /// Judges a run in which the harness itself cannot go on.
     pub fn stuck(&self, rules: &Rules, locked_out: bool) -> Option<Violation> {
+        if self.phase == Phase::Refused {
+            return None;
+        }
         self.at_rest(rules, locked_out, &mut Witnesses::default()).err().or_else(|| {
             match self.phase {
                 Phase::Setup => Some(Property::Deadlock.broken("the subject's set-up never ends")),

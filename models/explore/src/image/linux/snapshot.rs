@@ -4,6 +4,7 @@
 //! A snapshot's hash is the XOR, over those lines and its ancestors', of the hashes of a line's
 //! address with its bytes before and after. So it depends only on what is in memory at the end.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use bagcheck_sync::engine::ThreadNo;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::arena::{LINE, Region, arena};
+use crate::fiber::STACK_BYTES;
 use crate::image::Obstacle;
 use crate::op::Seen;
 use crate::request::{Body, Fibers, Request};
@@ -50,6 +52,28 @@ impl Snapshot {
     #[inline]
     pub(crate) fn hash(&self) -> u128 {
         self.0.hash
+    }
+
+    /// The address of each word off the stacks that differs from an ancestor's, and the XOR of the two.
+    pub(crate) fn heap_changes_since(&self, ancestor: &Self) -> BTreeMap<usize, u64> {
+        let stacks = &arena().regions[..MAX_THREADS];
+        let is_on_a_stack = |address| {
+            let mut ends = stacks.iter().map(|stack| stack.get().end);
+            ends.any(|end| (end.saturating_sub(STACK_BYTES)..end).contains(&address))
+        };
+        let (mut words, mut node) = (BTreeMap::new(), self);
+        while node.0.depth > ancestor.0.depth {
+            for change in node.0.changes.iter().filter(|change| !is_on_a_stack(change.address)) {
+                let halves =
+                    change.flipped.iter().flat_map(|&two| [two as u64, (two >> 64) as u64]);
+                for (address, flipped) in (change.address..).step_by(8).zip(halves) {
+                    *words.entry(address).or_default() ^= flipped;
+                }
+            }
+            node = node.parent();
+        }
+        words.retain(|_, flipped| *flipped != 0);
+        words
     }
 
     fn parent(&self) -> &Self {

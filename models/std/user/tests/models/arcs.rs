@@ -277,3 +277,21 @@ fn the_model_s_arc_switches_between_a_count_and_a_drop() {
     });
     assert_eq!(closings, [0, 1]);
 }
+
+/// A worker says that it is done, and only then does `afterwards` with its `Weak`.
+fn counts_after_a_signal(afterwards: fn(std::sync::Weak<()>)) -> (usize, usize) {
+    let (shared, is_done) = (Arc::new(()), AtomicBool::new(false));
+    let weak = Arc::downgrade(&shared);
+    thread::scope(|scope| {
+        scope.spawn(|| (is_done.store(true, Release), afterwards(weak)));
+        while !is_done.load(Acquire) {}
+        (Arc::strong_count(&shared), Arc::weak_count(&shared))
+    })
+}
+
+#[test]
+fn a_weak_can_be_dropped_or_cloned_well_after_a_signal() {
+    assert_eq!(outcomes(|| counts_after_a_signal(drop).1), [0, 1]);
+    let keep_two = || counts_after_a_signal(|weak| std::mem::forget((weak.clone(), weak))).1;
+    assert_eq!(outcomes(keep_two), [1, 2]);
+}
