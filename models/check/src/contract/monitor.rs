@@ -191,6 +191,7 @@ impl Monitor {
         event: Event,
         seen: &mut Witnesses,
     ) -> Result<Reply, Violation> {
+        seen.note(Witness::Faulted, event == Event::Fault);
         // What the harness brings about in the set-up or the teardown is no evidence of a race.
         let seen = if self.is_racing() { seen } else { &mut Witnesses::default() };
         match event {
@@ -226,7 +227,6 @@ impl Monitor {
             Event::Fault => {
                 self.may_refuse = self.phase == Phase::Setup;
                 self.faults += 1;
-                seen.note(Witness::Faulted, true);
             }
             Event::Limit { least, most } => self.set_limit(rules, thread, least, most),
             Event::Suspend(suspended) => self.suspended = suspended,

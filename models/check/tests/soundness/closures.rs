@@ -66,7 +66,7 @@ pub fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>
 fn sc_equals_the_interleavings() {
     let all = programs(ATOMICS, 9, 30).chain(programs(CELLS, 9, 50));
     let found = against_enumerator(Memory::Sc, all.chain(programs(BLOCKING, 10, 200)));
-    assert_eq!(found, [Property::DataRace, Property::Deadlock]);
+    assert_eq!(found, [Property::DataRace, Property::Deadlock, Property::Panic]);
 }
 
 #[test]

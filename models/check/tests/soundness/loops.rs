@@ -8,7 +8,7 @@ use bagcheck::sync::cell::Plain;
 use bagcheck::sync::{Condvar, Mutex, hint, thread};
 use bagcheck::{Bounds, Engine, Limits, Memory, Model, Property, Verdict};
 
-use crate::{assert_breaks, assert_returns, by_contents, explore, limits, returns, threads};
+use crate::{assert_breaks, assert_returns, explore, limits, threads};
 
 #[track_caller]
 fn assert_livelock(model: &Model) {
@@ -138,12 +138,7 @@ fn a_count_that_never_stops_is_no_pass() {
 #[test]
 fn a_long_counted_loop_is_not_taken_for_an_endless_one() {
     let gives_up = |ready: &AtomicBool, _| u64::from((0..50_000).all(|_| !ready.load(Relaxed)));
-    let model = threads(1, AtomicBool::default, gives_up);
-    assert_eq!(returns(&by_contents(&model, Memory::Sc), 0), [1]);
-    // By histories each turn is run again from the start, which takes far longer than this.
-    let limits = Limits { time: Duration::from_millis(100), ..limits() };
-    let report = Engine::Explore(Memory::Sc).run(&model.hinted(), &limits);
-    assert_eq!(report.unwrap().verdict, Verdict::Incomplete);
+    assert_returns(&threads(1, AtomicBool::default, gives_up), 0, &[1]);
 }
 
 #[test]

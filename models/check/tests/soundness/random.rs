@@ -142,7 +142,8 @@ fn against_enumerator(memory: Memory, programs: impl Iterator<Item = String>) ->
 fn sc_equals_the_interleavings() {
     let all =
         programs(ATOMICS, 9, 40).chain(programs(CELLS, 9, 60)).chain(programs(BLOCKING, 10, 600));
-    assert_eq!(against_enumerator(Memory::Sc, all), [Property::DataRace, Property::Deadlock]);
+    let found = against_enumerator(Memory::Sc, all);
+    assert_eq!(found, [Property::DataRace, Property::Deadlock, Property::Panic]);
 }
 
 #[test]

@@ -189,7 +189,7 @@ impl<const WORDS: usize, const KINDS: usize> Machine<WORDS, KINDS> {
     fn follow(&mut self, access: &Access, way: &Way, writes: Range<usize>) {
         let (thread, known) = (access.thread, View::span(writes.start + 1..writes.end));
         let marks = match access.op.action {
-            Action::Tally(_) | Action::Hold(_) => Marks::default(),
+            Action::Tally(_) => Marks::default(),
             _ => self.events[way.at].marks,
         };
         let older = way.writes.map(|_| marks.all | Past::of(known));

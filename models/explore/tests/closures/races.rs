@@ -277,5 +277,5 @@ fn a_read_lasts_until_its_closure_returns() {
         });
     }
     passes(|| read_beside_a_writer(false));
-    fails(Failure::DataRace, "a cell", || read_beside_a_writer(true));
+    fails(bagcheck_explore::Failure::DataRace, "a cell", || read_beside_a_writer(true));
 }
