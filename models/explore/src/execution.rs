@@ -145,6 +145,12 @@ impl<'a, M: Monitor, R: Real<M>> Execution<'a, M, R> {
         self.real.enter(state, Phase::Race)
     }
 
+    /// Begins, and takes the steps of `path`.
+    pub(crate) fn go_along(&mut self, path: &[Move]) -> Halting<(), M> {
+        self.begin()?;
+        path.iter().try_for_each(|chosen| self.step(&mut chosen.clone()).map(drop))
+    }
+
     /// Runs to the end on one fixed schedule, and returns what the threads saw.
     pub(crate) fn finish(&mut self) -> Halting<Option<Outcome>, M> {
         self.state.collapse();

@@ -49,7 +49,7 @@ pub(crate) struct Historied<'a, M: Monitor> {
     threads: Vec<Thread<M::Event>>,
     link: Rc<Link>,
     desk: Desk<M>,
-    memo: Option<&'a mut Memo<M>>,
+    pub(crate) memo: Option<&'a mut Memo<M>>,
     /// Whether to go round the next spin loop thousands of times, which must make no difference.
     pub(crate) dwells: bool,
 }

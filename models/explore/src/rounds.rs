@@ -54,12 +54,7 @@ pub(crate) fn check<M: Monitor>(
     let (world, Knowledge { memo, sharing, contents, .. }) = (stepper.world, &mut stepper.known);
     let rounds = match contents {
         Some(contents) => alone(contents.run(world, Some(state), (memo, sharing), false), thread),
-        None => {
-            let mut run = crate::histories::run(world, None, sharing, false);
-            run.begin()?;
-            stepper.path.iter().try_for_each(|chosen| run.step(&mut chosen.clone()).map(drop))?;
-            alone(run, thread)
-        }
+        None => stepper.set_free(false, |run, arrived| arrived.and_then(|()| alone(run, thread))),
     }?;
     let tries = stepper.known.probes.rounds.entry(timer).or_default();
     match rounds {

@@ -59,6 +59,8 @@ fn search<M: Monitor>(
         Err(halt) => halt.violation().map(|violation| violation.property == property).ok_or(halt),
     };
     let most_states = if stepper.world.is_closure { MOST_CLOSURE_STATES } else { MOST_STATES };
+    // A thread that counts its turns can go on for ever with no switch.
+    let most_steps = 2 * stepper.path.len() + 64;
     stepper.path.clear();
     let root =
         Reached { parent: 0, chosen: Move::first(ThreadNo::MAIN), state: Some(stepper.reach()?) };
@@ -83,7 +85,7 @@ fn search<M: Monitor>(
             return Ok(Some(stepper.path.clone()));
         }
         stepper.path.truncate(length);
-        if !seen.insert((stepper.exact_fingerprint(&state), last)) {
+        if !seen.insert((stepper.exact_fingerprint(&state), last)) || length >= most_steps {
             continue;
         }
         stepper.successors(&state, movers.able, |stepper, thread, next| {

@@ -99,15 +99,12 @@ pub(crate) struct Halted<M: Monitor> {
     pub(crate) path: Vec<Move>,
 }
 
-/// Records a run as it goes along a path, and then if it `finishes` goes on to its end.
-fn retrace<M: Monitor>(
+/// Ends the recording of a run that has gone along a path, once it has gone on to its end if it `finishes`.
+fn record<M: Monitor>(
     mut run: Execution<M, impl Real<M>>,
-    path: &[Move],
+    mut ended: Halting<(), M>,
     finishes: bool,
 ) -> (Recorder<M::Event>, Halting<(), M>) {
-    let mut ended = run
-        .begin()
-        .and_then(|()| path.iter().try_for_each(|chosen| run.step(&mut chosen.clone()).map(drop)));
     let mut recording = run.recording();
     if finishes && ended.is_ok() {
         run.real.desk().recorder = Some(Recorder::new());
@@ -223,12 +220,30 @@ impl<'a, M: Monitor> Stepper<'a, M> {
 
     /// Records the real code as it goes along the path, and then if it `finishes` to its end.
     pub(crate) fn retrace(&mut self, finishes: bool) -> (Recorder<M::Event>, Halting<(), M>) {
-        let Knowledge { memo, sharing, contents, .. } = &mut self.known;
-        match contents {
-            Some(contents) => {
-                retrace(contents.run(self.world, None, (memo, sharing), true), &self.path, finishes)
+        let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known else {
+            return self.set_free(true, |run, ended| record(run, ended, finishes));
+        };
+        let mut run = contents.run(self.world, None, (memo, sharing), true);
+        let ended = run.go_along(&self.path);
+        record(run, ended, finishes)
+    }
+
+    /// Under histories, runs the real code along the path, and hands it over with no memo to hold it to.
+    pub(crate) fn set_free<R>(
+        &mut self,
+        records: bool,
+        then: impl FnOnce(histories::Run<M>, Halting<(), M>) -> R,
+    ) -> R {
+        let Knowledge { memo, sharing, .. } = &mut self.known;
+        loop {
+            // `sharing` knows objects by names that depend on how the memo folds loops.
+            let memo = Some(&mut *memo).filter(|_| sharing.is_on());
+            let mut run = histories::run(self.world, memo, sharing, records);
+            let ended = run.go_along(&self.path);
+            if !matches!(ended, Err(Halt::LoopNeedsRerun)) {
+                run.real.memo = None;
+                return then(run, ended);
             }
-            None => retrace(histories::run(self.world, None, sharing, true), &self.path, finishes),
         }
     }
 
