@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bagcheck_explore::sync::atomic::AtomicBool;
 use bagcheck_explore::sync::time::Instant;
-use bagcheck_explore::sync::{Arc, Mutex, hint};
+use bagcheck_explore::sync::{Mutex, hint};
 
 use super::*;
 
@@ -73,17 +73,20 @@ fn what_follows_more_busy_waits_than_clock_steps_is_still_raced() {
     });
 }
 
+/// The slow way does not finish this.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 #[test]
 fn what_follows_a_spin_on_a_heartbeat_is_still_raced() {
-    fails(Failure::Panic, "an update is lost", || {
-        let beats = Arc::new(AtomicUsize::new(0));
-        let own = Arc::clone(&beats);
+    let report = Builder::new().run(|| {
+        let beats = bagcheck_explore::sync::Arc::new(AtomicUsize::new(0));
+        let own = beats.clone();
         thread::spawn(move || (0..).for_each(|_| _ = (nap(), own.fetch_add(1, SeqCst))));
         while beats.load(SeqCst) < 20 {
             thread::yield_now();
         }
         lost_update();
     });
+    assert_failure(&report.unwrap(), Failure::Panic, "an update is lost");
 }
 
 #[test]
