@@ -15,6 +15,9 @@ fn narrow_primitives_lose_none_of_the_pools_outcomes() {
         ("pool-timed-faultless", "borrow requite borrow | pass_bypass"),
     ] {
         let subject = suites.iter().find(|suite| suite.subject.name == subject).unwrap().subject;
+        // With no `narrow`, each further fault or step of the clock costs minutes.
+        let mut subject = subject.with_faults(1);
+        subject.bounds.clock_steps = 0;
         let model = subject.model(&subject.scenario(text, 1).unwrap().into(), true);
         let explore = |without| {
             let mut limits = Limits { workers: 1, ..Limits::default() };

@@ -1,14 +1,12 @@
 //! Spin loops, counted loops, livelocks and spurious events.
 
-use std::time::Duration;
-
 use bagcheck::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use bagcheck::sync::atomic::{AtomicBool, AtomicU64};
 use bagcheck::sync::cell::Plain;
 use bagcheck::sync::{Condvar, Mutex, hint, thread};
-use bagcheck::{Bounds, Engine, Limits, Memory, Model, Property, Verdict};
+use bagcheck::{Bounds, Memory, Model, Property, Verdict};
 
-use crate::{assert_breaks, assert_returns, explore, limits, threads};
+use crate::{assert_breaks, assert_returns, explore, threads};
 
 #[track_caller]
 fn assert_livelock(model: &Model) {
