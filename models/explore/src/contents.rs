@@ -79,6 +79,7 @@ impl Contents {
         let state = state.cloned().unwrap_or_else(|| {
             let mut state = State::new(&world.task.model.rules);
             place(memo, &mut state, ThreadNo::MAIN, start());
+            state.snapshot = Some(self.start.clone());
             state
         });
         let threads = self.threads(world, &state, memo, records);

@@ -6,7 +6,7 @@ use bagcheck_sync::engine::heap;
 pub fn unseen() -> &'static str {
     if heap::is_watched() {
         "Not seen: races on Cell and UnsafeCell, some orders of Arc's counts, other hash orders, \
-         and crates not built on bagcheck-std and -core."
+         stdout's lock, and crates not built on bagcheck-std and -core."
     } else {
         "Not seen: std's own atomics, locks, cells, clock, thread ids and Arc counts. \
          bagcheck-std brings most into view."

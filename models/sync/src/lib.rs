@@ -69,8 +69,8 @@
 //! | [`atomic::AtomicPtr`] | Where states are named by histories, an address in one must not be freed and allocated again in one run. |
 //! | [`cell::UnsafeCell`] | It has `with` and `with_mut` in place of `get`, as loom's does. |
 //! | [`Arc`] | It does not coerce to `dyn`, cannot be a `self` type and makes no `Waker`; its page has ways round. What its value borrows must outlive it. |
-//! | [`Mutex`], [`RwLock`] | Locking one again on the same thread never panics. It deadlocks, or gives a second read lock. |
-//! | [`mpsc`] | `try_recv` and `try_send` are never out of date. On loom and shuttle, all calls on a channel are ordered, as are all on a read-write lock. |
+//! | [`Mutex`], [`RwLock`] | Locking one again on the same thread never panics. It deadlocks, or gives a second read lock. `resume_unwind` poisons neither while another thread is unwinding. |
+//! | [`mpsc`] | `try_recv`, `try_send` and news of a hang-up are never out of date. On loom and shuttle, all calls on a channel are ordered, as are all on a read-write lock. |
 //! | [`Once`], [`OnceLock`], [`LazyLock`] | A thread that waits for one blocks only on `explore`, and spins elsewhere. |
 //! | [`thread::scope`] | If the engine unwinds its wait, as loom's own models do at a deadlock, the process aborts. |
 //! | [`thread::Builder`] | Stack sizes are ignored, and a spawn never fails. |

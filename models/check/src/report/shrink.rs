@@ -46,7 +46,8 @@ pub(super) fn picked(
     // The pool may have failed with no call made, but a scenario must have one.
     if begun.scripts.is_empty() {
         let limits = Limits { time: IN_ALL, since: Some(Instant::now()), ..limits.clone() };
-        let run = |member: &Scenario| Engine::Explore(memory).run(&subject.model_of(member), &limits);
+        let run =
+            |member: &Scenario| Engine::Explore(memory).run(&subject.model_of(member), &limits);
         let mut smallest = subject.members(family).take_while(|member| member.scripts.len() == 1);
         return smallest.find(|one| run(one).is_ok_and(|it| it.property() == Some(property)));
     }

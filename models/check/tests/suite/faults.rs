@@ -91,7 +91,9 @@ fn a_connection_that_fails_its_check_is_not_lent_even_by_the_same_call() {
 
 #[test]
 fn faults_that_are_declared_and_never_met_are_no_pass() {
-    let (_, report) = first_red(&suite::<Pool<NEVER_CALLS>>()).unwrap();
+    let mut settled = suite::<Pool<NEVER_CALLS>>();
+    settled.subject.bounds.life = bagcheck::Life::Settled;
+    let (_, report) = first_red(&settled).unwrap();
     assert_eq!((report.verdict, &*report.scope), (Verdict::Incomplete, "never witnessed: faulted"));
 }
 

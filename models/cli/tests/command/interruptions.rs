@@ -42,11 +42,14 @@ fn a_closed_pipe_changes_no_exit_code() {
 #[test]
 fn an_unwritable_folder_loses_no_report() {
     let desk = Desk::new();
+    let too_long = desk.path(&"x".repeat(300));
+    let ran = desk.line(&format!("run --subject no-cas --out {too_long} '2x try_borrow'"));
+    assert!(ran.ends(1, "It could not be saved").out.starts_with("double-lease: "));
     std::fs::write(desk.path("out"), "a file, not a folder").unwrap();
-    let ran = desk.line("run --subject no-cas '2x try_borrow'").ends(1, "It could not be saved");
-    assert!(ran.out.starts_with("double-lease: "));
     for option in ["--record", "--html"] {
-        let ran = desk.run(&["check", option, &desk.path("out/file")]).ends(2, "cannot be written");
+        let ran = desk
+            .run(&["check", "--out", ".", option, &desk.path("out/file")])
+            .ends(2, "cannot be written");
         assert_eq!(ran.out, "");
     }
 }
