@@ -14,6 +14,15 @@ fn nap() {
     thread::sleep(MILLISECOND);
 }
 
+/// Naps and works for ever, and counts its rounds.
+fn keep_house(work: impl Fn()) {
+    for round in 0u64.. {
+        nap();
+        work();
+        hint::black_box(round);
+    }
+}
+
 fn poll_a_slow_worker(tries: u32) {
     let is_done = AtomicBool::new(false);
     let work = || {
@@ -41,7 +50,7 @@ fn threads_do_not_keep_in_step_however_often_they_sleep() {
 #[test]
 fn a_housekeeper_that_shares_a_nap_cuts_no_other_loop_short() {
     fails(Failure::Panic, "it gave up", || {
-        thread::spawn(|| (0u64..).for_each(|round| _ = (nap(), hint::black_box(round))));
+        thread::spawn(|| keep_house(|| ()));
         poll_a_slow_worker(4);
     });
 }
@@ -54,8 +63,7 @@ fn a_loop_of_thousands_of_sleeps_is_no_livelock() {
 
 #[test]
 fn a_pass_names_a_timer_whose_later_rounds_were_not_raced() {
-    let keep_house = || (0u64..).for_each(|round| _ = (nap(), hint::black_box(round)));
-    let report = Builder::new().run(move || drop(thread::spawn(keep_house))).unwrap();
+    let report = Builder::new().run(|| drop(thread::spawn(|| keep_house(|| ())))).unwrap();
     assert_verdict(&report, Verdict::Exhausted);
     assert!(report.scope.contains("the timer at time.rs:"), "{report}");
 }
@@ -80,7 +88,7 @@ fn what_follows_a_spin_on_a_heartbeat_is_still_raced() {
     let report = Builder::new().run(|| {
         let beats = bagcheck_explore::sync::Arc::new(AtomicUsize::new(0));
         let own = beats.clone();
-        thread::spawn(move || (0..).for_each(|_| _ = (nap(), own.fetch_add(1, SeqCst))));
+        thread::spawn(move || keep_house(|| _ = own.fetch_add(1, SeqCst)));
         while beats.load(SeqCst) < 20 {
             thread::yield_now();
         }
