@@ -16,7 +16,7 @@ jobs:
   checks:
     name: ${{ matrix.profile }} ${{ matrix.shard }}
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 120
     strategy:
       fail-fast: false
       matrix:

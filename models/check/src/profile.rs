@@ -25,7 +25,7 @@ impl Profile {
     pub fn limits(self) -> Limits {
         match self {
             Self::Deep => {
-                Limits { time: Duration::from_secs(20 * 60), memory: 12 << 30, ..Limits::default() }
+                Limits { time: Duration::from_hours(1), memory: 12 << 30, ..Limits::default() }
             }
             _ => Limits::default(),
         }

@@ -56,6 +56,7 @@ pub struct Suite {
     /// The words that generated scenarios may use, if that is not all of the subject's.
     vocabulary: Option<Vec<Word>>,
     deferred: Vec<Deferral>,
+    deep_bounds: Vec<AtMost>,
     /// The generated scenarios, if they are picked by hand.
     families: Option<Vec<PickedFamily>>,
 }
@@ -82,6 +83,7 @@ impl Suite {
             two_rounds: false,
             vocabulary: None,
             deferred: Vec::new(),
+            deep_bounds: Vec::new(),
             families: None,
         }
     }
@@ -214,15 +216,14 @@ impl Suite {
 
     /// The jobs of a profile.
     pub fn jobs(&self, profile: Profile) -> Vec<Job> {
-        let mut jobs = self.planned(profile);
+        let jobs = self.planned(profile).into_iter();
         match profile {
-            Profile::Default => {
-                jobs = jobs.iter().filter_map(|job| Some(self.kept(job)?.0)).collect()
+            Profile::Default => jobs.filter_map(|job| Some(self.kept(&job)?.0)).collect(),
+            Profile::Deep => {
+                jobs.map(|job| self.within_deep_bounds(job)).chain(self.deferred_jobs()).collect()
             }
-            Profile::Deep => jobs.extend(self.deferred_jobs()),
-            Profile::Loom | Profile::Shuttle => {}
+            Profile::Loom | Profile::Shuttle => jobs.collect(),
         }
-        jobs
     }
 
     /// The jobs of a profile, with none deferred.

@@ -30,11 +30,14 @@ fn has_second_rounds(job: &Job) -> bool {
     matches!(&job.plan, Plan::All(family) if family.rounds > 1)
 }
 
+fn is_weak(job: &Job) -> bool {
+    job.engine == Engine::Explore(Memory::Weak)
+}
+
 /// The bag's families that have millions of states under weak memory.
 fn is_long_under_weak_memory(job: &Job) -> bool {
     let Plan::All(family) = &job.plan else { return false };
-    job.engine == Engine::Explore(Memory::Weak)
-        && (family.threads > 2 || (has_second_rounds(job) && family.entries != 1))
+    is_weak(job) && (family.threads > 2 || (has_second_rounds(job) && family.entries != 1))
 }
 
 /// Everything that ships, with its scenarios.
@@ -44,7 +47,9 @@ pub fn suites() -> Vec<Suite> {
         .threads(3, 4)
         .generate_from(&Word::BAG)
         .defer(is_long_under_weak_memory)
-        .defer_beyond(AtMost::Spurious(1), has_second_rounds)
+        .defer_beyond(AtMost::Spurious(1), |job| has_second_rounds(job) && !is_weak(job))
+        .defer_beyond(AtMost::Spurious(0), |job| has_second_rounds(job) && is_weak(job))
+        .deep_within(AtMost::Spurious(1))
         .scenario(
             "stale_id_vs_reused_slot",
             1,

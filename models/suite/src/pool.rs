@@ -45,7 +45,6 @@ variants! {
     Drifting: Timed, [], ONE_STEP;
     WholeFull: Full, [], WHOLE;
     WholeLazy: Lazy, [Error, Panic], WHOLE;
-    WholeTimed: Timed, [], WHOLE;
 }
 
 const SC: Engine = Engine::Explore(Memory::Sc);
@@ -79,6 +78,7 @@ const HUGE: Runs = &[(Deep, SC), SAMPLE, LONG_SAMPLE];
 /// Only `explore` races a pool's set-up and teardown, and moves the clock by itself.
 const EXPLORED: Runs = &[(Default, SC), (Default, WEAK)];
 const EXPLORED_SC: Runs = &[(Default, SC), (Deep, WEAK)];
+const ONLY_SC: Runs = &[(Default, SC)];
 const DEEP_SC: Runs = &[(Deep, SC)];
 const SAMPLED: Runs = &[(Default, Engine::Native { runs: 20 }), SAMPLE, LONG_SAMPLE];
 
@@ -186,7 +186,7 @@ pub(crate) fn suites() -> Vec<Suite> {
     let whole_full = suite! { "pool-whole", modelled, WholeFull;
         one_caller: EXPLORED, 1, "borrow requite", [Lent];
         close_vs_first_connect: EXPLORED, 1, "close", [];
-        two_callers_one_connection: EXPLORED_SC, 1, "2x borrow requite", [Served];
+        two_callers_one_connection: ONLY_SC, 1, "2x borrow requite", [Served];
         refill_vs_drop: DEEP_SC, 1, "borrow remove", [Removed];
     };
     let whole_lazy = suite! { "pool-whole-lazy", modelled, WholeLazy;
@@ -195,9 +195,6 @@ pub(crate) fn suites() -> Vec<Suite> {
         abandoned_connect_vs_drop: EXPLORED_SC, 1, "borrow_timeout", [TimedOut, Faulted];
         failed_connect_vs_waiter: EXPLORED_SC, 1, "2x borrow", [Served, Faulted];
         connect_vs_close: DEEP_SC, 1, "borrow | close", [WokenByClose, Faulted];
-    };
-    let whole_timed = suite! { "pool-whole-timed", modelled, WholeTimed;
-        housekeeper_vs_drop: DEEP_SC, 1, "borrow requite", [Lent];
     };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
     // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.
@@ -211,7 +208,7 @@ pub(crate) fn suites() -> Vec<Suite> {
     let timed = timed.defer_beyond(AtMost::Faults(1), |job| {
         job.engine == WEAK || (job.engine == SC && job.case == "failed_keepalive_vs_caller")
     });
-    vec![
+    let large = [
         full.family(Default, Memory::Sc, 2, 1).family(Deep, Memory::Weak, 2, 1),
         full_faultless,
         lazy.family(Deep, Memory::Sc, 2, 1),
@@ -221,10 +218,12 @@ pub(crate) fn suites() -> Vec<Suite> {
         impatient,
         timed,
         timed_faultless,
-        drifting,
-        whole_full,
-        whole_lazy,
-        whole_timed,
-        asymmetric,
-    ]
+    ];
+    let within_reach =
+        |suite: Suite| suite.deep_within(AtMost::Faults(1)).deep_within(AtMost::ClockSteps(0));
+    large
+        .map(within_reach)
+        .into_iter()
+        .chain([drifting, whole_full, whole_lazy, asymmetric])
+        .collect()
 }

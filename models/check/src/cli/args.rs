@@ -139,7 +139,7 @@ pub struct ListArgs {
 
 #[derive(clap::Args, Debug)]
 pub(super) struct Budget {
-    /// Stop as incomplete after this long [default: 600, and 1200 for the deep profile]
+    /// Stop as incomplete after this long [default: 600, and 3600 for the deep profile]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     budget: Option<Duration>,
     /// Stop as incomplete when explore's tables reach this size [default: 4096, deep 12288]

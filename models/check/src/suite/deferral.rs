@@ -61,6 +61,18 @@ impl Suite {
         self
     }
 
+    /// Runs the larger scenarios, which only the deep profile has, within `bound`.
+    pub fn deep_within(mut self, bound: AtMost) -> Self {
+        self.deep_bounds.push(bound);
+        self
+    }
+
+    /// What the deep profile runs of one of its own jobs.
+    pub(super) fn within_deep_bounds(&self, job: Job) -> Job {
+        let lower = |subject, bound: &AtMost| bound.lowering(subject).unwrap_or(subject);
+        Job { subject: self.deep_bounds.iter().fold(job.subject, lower), ..job }
+    }
+
     /// What the default profile runs of one of its jobs, and the bounds that it lowers for that.
     pub(super) fn kept(&self, whole: &Job) -> Option<(Job, Vec<AtMost>)> {
         let (mut job, mut lowered) = (whole.clone(), Vec::new());
