@@ -114,10 +114,10 @@ fn deferred_faults_are_listed_and_run_in_the_deep_profile() {
 #[test]
 fn a_bound_on_the_deep_profile_spares_what_is_deferred() {
     let suite = suite::<Pool<SOUND>>().deep_within(AtMost::Faults(1));
-    let deep = suite.defer(|job| job.case == "two_borrowers_one_entry").jobs(Profile::Deep);
+    let deep = suite.defer(|job| job.case == "all_of_2_threads_on_1_entries").jobs(Profile::Deep);
     let faults = |case: &str| deep.iter().find(|job| job.case == case).unwrap().subject.most_faults;
     assert_eq!(
-        [faults("all_of_4_threads_on_1_entries"), faults("two_borrowers_one_entry")],
+        [faults("all_of_4_threads_on_1_entries"), faults("all_of_2_threads_on_1_entries")],
         [1, 2]
     );
 }
