@@ -191,6 +191,19 @@ impl<M: Monitor> Historied<'_, M> {
         thread.pending == turn[0].step
     }
 
+    /// Whether the thread's stack is the same after each of two turns that begin with the same
+    /// history. Either way it is left in some other state.
+    fn keeps_its_stack(
+        &mut self,
+        state: &mut State<M>,
+        number: ThreadNo,
+        turn: &[Done<M::Event>],
+    ) -> bool {
+        let mut after_a_turn =
+            || self.is_endless(state, number, turn, 1).then(|| self.fibers.stack_hash(number));
+        after_a_turn().is_some_and(|first| after_a_turn() == Some(first))
+    }
+
     /// Holds what the thread has just done to the memo, or adds it.
     fn learn(
         &mut self,
@@ -237,10 +250,15 @@ impl<M: Monitor> Historied<'_, M> {
         } else {
             let edge = match repeated(thread, state) {
                 Some(_) if memo.loop_heads.insert(step.site) => return Err(Halt::LoopNeedsRerun),
-                Some(turn) if turn[0].stack == stack && !memo.counted_loops.contains(&hash) => {
+                Some(turn)
+                    if (turn[0].stack == stack || loops::is_due_a_test(&thread.trail, &turn))
+                        && !memo.counted_loops.contains(&hash) =>
+                {
                     let is_known = memo.endless_loops.contains(step.site);
                     let turns = if is_known { loops::LATER_TEST } else { loops::FIRST_TEST };
-                    if !self.is_endless(state, number, &turn, turns) {
+                    let is_steady =
+                        turn[0].stack == stack || self.keeps_its_stack(state, number, &turn);
+                    if !is_steady || !self.is_endless(state, number, &turn, turns) {
                         memo.counted_loops.insert(hash);
                         return Err(Halt::LoopNeedsRerun);
                     }

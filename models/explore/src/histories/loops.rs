@@ -40,6 +40,15 @@ pub(super) fn is_back<E: PartialEq>(trail: &[Done<E>], pending: Step<E>) -> bool
     trail.iter().rev().take(LONGEST_TURN).any(|done| is_here(&done.step))
 }
 
+/// Whether `turn` has now been done 16, 32, 64 or more such times in a row. The stack may then differ
+/// only in dead slots, where the engine has left the hash of a history.
+pub(super) fn is_due_a_test<E: PartialEq>(trail: &[Done<E>], turn: &[Done<E>]) -> bool {
+    let same = |(a, b): (&Done<_>, &Done<_>)| a.step == b.step && a.seen == b.seen;
+    let turns =
+        trail.rchunks_exact(turn.len()).take_while(|it| it.iter().zip(turn).all(same)).count();
+    turns >= 16 && turns.is_power_of_two()
+}
+
 /// The last turn, if the thread has just done it twice and is starting it again.
 pub(super) fn repeated_turn<'a, M: Monitor>(
     trail: &'a [Done<M::Event>],
