@@ -111,7 +111,7 @@ fn every_fault_is_a_subject_with_a_name_of_its_own() {
 }
 
 /// The baseline. It leaves out what takes seconds: most of loom, the larger sizes, the pool's
-/// second rounds and second fault, and under weak memory the bag's second rounds and the pool.
+/// second rounds and second spurious event, and under weak memory the bag's second rounds and the pool.
 #[test]
 fn without_a_fault_the_suite_passes() {
     let quick = |subject| Suite::new(subject).engines(&[Explore, Shuttle, Native]).threads(2, 3);
@@ -120,9 +120,9 @@ fn without_a_fault_the_suite_passes() {
             && (job.engine == Engine::Explore(Memory::Weak) || job.subject.name == SOUND_POOL.name)
     };
     let quick = |subject| quick(subject).defer(is_long).jobs(Profile::Default);
-    let pool = quick(SOUND_POOL.with_faults(1))
-        .into_iter()
-        .filter(|job| job.engine != Engine::Explore(Memory::Weak));
+    let mut pool = SOUND_POOL;
+    pool.bounds.spurious = 1;
+    let pool = quick(pool).into_iter().filter(|job| job.engine != Engine::Explore(Memory::Weak));
     let others = [
         job(SOUND, "loom", "two_keepers_one_entry"),
         job(SOUND, "loom", "two_borrowers_one_entry"),
