@@ -29,9 +29,7 @@ impl Bounds {
     pub const DEFAULT: Self = Self { spurious: 2, clock_steps: 2, life: Life::Whole };
     /// loom has neither spurious events of this sort nor a clock.
     pub(crate) const LOOM: Self = Self { spurious: 0, clock_steps: 0, life: Life::Whole };
-}
 
-impl Bounds {
     /// What a pass adds for a timer whose rounds all differ.
     pub fn of_timer(self, place: &str) -> String {
         format!("the timer at {place} never stops, and raced for only {} rounds", self.clock_steps)

@@ -14,6 +14,7 @@
 //! are counted, only what always commutes is moved, which blocks nobody.
 
 mod liberties;
+mod objects;
 mod orderings;
 mod owners;
 mod perform;

@@ -34,6 +34,11 @@ pub(super) struct Done<E> {
     pub(super) seen: Seen,
 }
 
+/// Whether two turns do the same things and see the same.
+fn are_alike<E: PartialEq>(one: &[Done<E>], other: &[Done<E>]) -> bool {
+    one.iter().zip(other).all(|(a, b)| a.step == b.step && a.seen == b.seen)
+}
+
 /// Whether the thread has been at this step within the length of a turn.
 pub(super) fn is_back<E: PartialEq>(trail: &[Done<E>], pending: Step<E>) -> bool {
     let is_here = |step: &Step<E>| step.site.line() == pending.site.line() && *step == pending;
@@ -43,9 +48,7 @@ pub(super) fn is_back<E: PartialEq>(trail: &[Done<E>], pending: Step<E>) -> bool
 /// Whether `turn` has now been done 16, 32, 64 or more such times in a row. The stack may then differ
 /// only in dead slots, where the engine has left the hash of a history.
 pub(super) fn is_due_a_test<E: PartialEq>(trail: &[Done<E>], turn: &[Done<E>]) -> bool {
-    let same = |(a, b): (&Done<_>, &Done<_>)| a.step == b.step && a.seen == b.seen;
-    let turns =
-        trail.rchunks_exact(turn.len()).take_while(|it| it.iter().zip(turn).all(same)).count();
+    let turns = trail.rchunks_exact(turn.len()).take_while(|it| are_alike(it, turn)).count();
     turns >= 16 && turns.is_power_of_two()
 }
 
@@ -56,10 +59,9 @@ pub(super) fn repeated_turn<'a, M: Monitor>(
     in_region: bool,
     state: &State<M>,
 ) -> Option<&'a [Done<M::Event>]> {
-    let same = |(a, b): (&Done<_>, &Done<_>)| a.step == b.step && a.seen == b.seen;
     let turn = (1..=LONGEST_TURN.min(trail.len() / 2)).find_map(|length| {
         let (before, turn) = trail[trail.len() - 2 * length..].split_at(length);
-        (turn[0].step == pending && before.iter().zip(turn).all(same)).then_some(turn)
+        (turn[0].step == pending && are_alike(before, turn)).then_some(turn)
     })?;
     // The test runs the thread alone on repeated answers, so what it really touches must match them.
     let is_repeatable = |done: &Done<M::Event>| {
