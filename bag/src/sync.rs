@@ -1,18 +1,17 @@
 //! Everything that the bag shares between threads comes from here: std in production, and
 //! bagcheck-sync under a model checker. No other file knows the difference.
-//!
-//! The checker tells states apart by hashing what a lock guards and what leaves it. That is why so
-//! many of the bag's private types are `Hash`.
 
 pub(crate) use std::sync::atomic::Ordering;
 
 #[cfg(any(loom, shuttle))]
-pub(crate) use bagcheck_sync::{
-    OnceLock,
-    atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
-    cell::UnsafeCell,
-    narrow::{Deadline, Locked, Parker, SetBits, Wakeup},
-    thread_local,
+mod modelled_mutex;
+
+#[cfg(any(loom, shuttle))]
+pub(crate) use {
+    bagcheck_sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
+    bagcheck_sync::narrow::{Deadline, Parker},
+    bagcheck_sync::{MutexGuard, OnceLock, cell::UnsafeCell, thread_local},
+    modelled_mutex::Mutex,
 };
 
 #[cfg(all(any(loom, shuttle), feature = "asymmetric-fence"))]
@@ -25,16 +24,19 @@ pub(crate) mod asymmetric {
 #[cfg(all(not(any(loom, shuttle)), feature = "asymmetric-fence"))]
 pub(crate) mod asymmetric;
 #[cfg(not(any(loom, shuttle)))]
-mod narrow;
+mod cell;
+#[cfg(not(any(loom, shuttle)))]
+mod mutex;
 #[cfg(not(any(loom, shuttle)))]
 mod parker;
 
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use {
-    narrow::{Locked, SetBits, UnsafeCell, Wakeup},
+    cell::UnsafeCell,
+    mutex::Mutex,
     parker::{Deadline, Parker},
-    std::sync::OnceLock,
     std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
+    std::sync::{MutexGuard, OnceLock},
     std::{hint, sync::Arc, thread, thread_local, time::Instant},
 };
 

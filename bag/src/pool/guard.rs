@@ -1,7 +1,6 @@
 //! The guard that a caller holds, and the way back into the pool.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 
@@ -12,7 +11,7 @@ use super::ledger::Reason;
 use super::shared::{CloseOn, catch_panic};
 use super::telemetry::Timer;
 use super::validation::ProofOfLife;
-use crate::sync::pool::panicking;
+use crate::sync::pool::thread;
 
 /// A borrowed connection. It may move to another thread, and may outlive its pool's handles.
 ///
@@ -46,12 +45,6 @@ impl<M: Manager> Pooled<M> {
         connection.held.retire(Reason::Detached).leave_open()
     }
 
-    /// Hashes all that the guard holds but its connection, for a model checker.
-    #[doc(hidden)]
-    pub fn hash_state(connection: &Self, state: &mut impl Hasher) {
-        (connection.held.entry(), connection.loan).hash(state);
-    }
-
     #[inline(always)]
     fn end_loan(&self) {
         let shared = self.held.shared();
@@ -67,7 +60,7 @@ impl<M: Manager> Pooled<M> {
         if self.discarded {
             return Err(Reason::Discarded);
         }
-        if panicking() {
+        if thread::panicking() {
             return Err(Reason::HolderPanicked);
         }
         let Entry { connection, record, manager, shared, .. } = self.held.entry_mut();
