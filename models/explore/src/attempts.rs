@@ -2,6 +2,7 @@
 
 use crate::choice::Decision;
 use crate::desk::Recorder;
+use crate::digest::Lens;
 use crate::facts::{Fact, Facts};
 use crate::halt::Halt;
 use crate::histories;
@@ -47,6 +48,7 @@ pub(crate) fn search<M: Monitor>(
             Reduction::Symmetry,
             Reduction::Reorder,
             Reduction::Stragglers,
+            Reduction::Memo,
         ]);
         let glanced =
             search_knowing(Task { limits: &limits, ..task }, known, facts, Extent::Glance)?;
@@ -195,8 +197,11 @@ fn meet_twins<M: Monitor>(stepper: &mut Stepper<M>) -> Halting<(), M> {
         stepper.world.facts.require(Fact::Twins(twins))?;
     }
     stepper.path.clear();
-    let facts = &stepper.world.facts;
-    stepper.known.contents.iter_mut().for_each(|contents| contents.set_lens(facts.lens()));
+    let World { facts, task, .. } = stepper.world;
+    let keeps_homes =
+        task.limits.tuning.uses(Reduction::Memo) && !facts.holds(Fact::DisguisesAddresses);
+    let lens = || Lens { keeps_homes, ..facts.lens() };
+    stepper.known.contents.iter_mut().for_each(|contents| contents.set_lens(lens()));
     Ok(())
 }
 

@@ -8,28 +8,33 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::panic::{catch_unwind, resume_unwind};
 
-use bagcheck_sync::engine::{Action, Reading, Refs, Site, ThreadNo, heap};
+use bagcheck_sync::engine::{Refs, Site, ThreadNo, heap};
 use foldhash::quality::FixedState;
 
 use crate::bridge::{RunId, Setting, StdLocals};
-use crate::choice::Move;
+use crate::choice::{Footprint, Move};
 use crate::desk::Desk;
 use crate::digest::Lens;
 use crate::execution::{Execution, Real};
 use crate::facts::{Fact, Facts};
+use crate::halt::Halt;
 use crate::history::Acquaintance;
 use crate::image::{self, Image, Obstacle, Reach, Snapshot};
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
-use crate::op::{Op, Seen, Step};
+use crate::op::{Focus, Op, Seen, Step};
+use crate::recall::{Cursor, Lesson, Recalled, Table};
 use crate::sharing::Sharing;
 use crate::state::State;
-use crate::step::{Halting, Threads};
+use crate::step::{Halting, Performer, Threads};
 use crate::world::{Task, World};
 use crate::zone::{self, Zone};
 
 pub(crate) type Run<'a, M> = Execution<'a, M, Imaged<'a, M>>;
+
+/// The table of steps may have one part in this many of the budget of memory.
+const TABLE_SHARE: u64 = 8;
 
 /// The model's memory, and how it stands before a run's first operation.
 pub(crate) struct Contents {
@@ -39,6 +44,7 @@ pub(crate) struct Contents {
     /// depend on std's thread-locals, where contents would let them share those in silence.
     locals: Option<StdLocals>,
     passages: Passages,
+    pub(crate) table: Table,
 }
 
 /// How often a step has gone from an operation at one place in the source to one at another.
@@ -56,12 +62,14 @@ impl Contents {
         let locals =
             (dialect.is_none() && !heap::is_watched()).then(|| StdLocals::watch(&image)).flatten();
         image.start_main(|| model.main_thread(setting));
-        Self { start: image.capture(), image, locals, passages: Passages::default() }
+        let (passages, table) = Default::default();
+        Self { start: image.capture(), image, locals, passages, table }
     }
 
     /// Has later runs see memory through this lens. Earlier snapshots are then of no use.
     pub(crate) fn set_lens(&mut self, lens: Lens) {
         self.image.set_lens(&self.start, lens);
+        self.table = Table::default();
     }
 
     /// The address of each word that is not as it was at the start, and the XOR of the two. A twin's
@@ -72,7 +80,7 @@ impl Contents {
 
     /// The threads as they are in `state`.
     #[inline]
-    pub(crate) fn threads<'a, M: Monitor>(
+    fn threads<'a, M: Monitor>(
         &'a mut self,
         world: &'a World<M>,
         state: &State<M>,
@@ -80,10 +88,9 @@ impl Contents {
         records: bool,
     ) -> Imaged<'a, M> {
         self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
-        let (mut desk, rules) =
-            (Desk::new(world.task.model.dialect(), records), world.task.model.closure);
-        (desk.twins, desk.keeps_pairs) = (world.facts.twins.all(), world.facts.pairs.is_none());
-        let lists_sites = rules.is_none_or(|rules| rules.lists_sites);
+        let model = world.task.model;
+        let desk = Desk::assuming(&world.facts, model.dialect(), records);
+        let lists_sites = model.closure.is_none_or(|rules| rules.lists_sites);
         Imaged {
             image: &mut self.image,
             facts: &world.facts,
@@ -96,7 +103,63 @@ impl Contents {
             peeks: false,
             last_site: None,
             glimpse: None,
+            lesson: None,
         }
+    }
+
+    /// Takes one step, which leaves `to` whole.
+    #[inline]
+    pub(crate) fn advance<M: Monitor>(
+        &mut self,
+        world: &World<M>,
+        (from, to): (&State<M>, &mut State<M>),
+        chosen: &mut Move,
+        (memo, sharing, evidence): (&mut Memo<M>, &mut Sharing, &mut M::Evidence),
+    ) -> Halting<(), M> {
+        let (unmoved, thread, source) = (*chosen, chosen.thread, None);
+        let peeks = world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
+        let has_table = self.image.lens().keeps_homes;
+        let cursor = || has_table.then(|| Cursor::new(from, thread, peeks)).flatten();
+        if let Some(cursor) = cursor().filter(|_| self.table.is_trusted()) {
+            to.clone_from(from);
+            let threads = &mut Recalled::new(world, &self.table, memo, cursor);
+            let stepped =
+                Performer { world, threads, state: to, chosen, evidence, sharing, source }.step();
+            match stepped.and_then(|_| threads.capture(self.image.lens(), to)) {
+                Err(Halt::Unknown) => {}
+                ended => return Ok(judge_reach(world, (from, to), chosen, memo, ended?)?),
+            }
+        }
+        let lesson = loop {
+            *chosen = unmoved;
+            to.clone_from(from);
+            let threads = &mut self.threads(world, from, memo, false);
+            (threads.peeks, threads.lesson) = (peeks, cursor().map(Lesson::new));
+            threads.desk.asides = has_table.then(Vec::new);
+            Performer { world, threads, state: to, chosen, evidence, sharing, source }.step()?;
+            threads.capture(to);
+            match threads.glimpse {
+                None => {
+                    break threads
+                        .lesson
+                        .take()
+                        .map(|lesson| lesson.end(threads.image.last_patch()))
+                        .transpose()?;
+                }
+                Some(Reach::Data) => return Err(Fact::WritesOutOfSight.into()),
+                // What a step is taken to have changed must not depend on whether it was looked at.
+                Some(_) => {}
+            }
+        };
+        if to.core.spawned != from.core.spawned && self.image.has_lent_its_stack(thread) {
+            to.core.lenders.insert(thread);
+        }
+        let reach = if world.reorders { self.image.reach_of(thread) } else { Reach::Data };
+        if let Some(lesson) = lesson {
+            let room = (world.task.limits.memory / TABLE_SHARE) as usize;
+            self.table.learn(lesson, (self.image.last_patch(), reach), room)?;
+        }
+        Ok(judge_reach(world, (from, to), chosen, memo, reach)?)
     }
 
     /// A run that goes on from `state`, or else one that has not begun.
@@ -118,6 +181,32 @@ impl Contents {
     }
 }
 
+/// Takes in what a step has changed in memory. See `step::reorder`.
+#[inline]
+fn judge_reach<M: Monitor>(
+    world: &World<M>,
+    (from, to): (&State<M>, &State<M>),
+    chosen: &mut Move,
+    memo: &Memo<M>,
+    reach: Reach,
+) -> Result<(), Fact> {
+    if !world.reorders || (chosen.may_write && chosen.footprint == Footprint::Lasting) {
+        return Ok(());
+    }
+    let was_pending = &memo.node(from.thread(chosen.thread).node).step.op;
+    match reach {
+        Reach::Nothing => {}
+        Reach::Stack if !to.core.lenders.contains(chosen.thread) => {}
+        // Until it has started, no other thread can have been told of its blocks.
+        Reach::Own if matches!(was_pending, Op::Start) => {}
+        Reach::Data if !chosen.may_write && to.core.is_weak && to.core.turns.focus == Focus::On => {
+            return Err(Fact::WritesOutOfSight);
+        }
+        _ => chosen.footprint = Footprint::Lasting,
+    }
+    Ok(())
+}
+
 pub(crate) struct Imaged<'a, M: Monitor> {
     image: &'a mut Image,
     facts: &'a Facts,
@@ -129,10 +218,12 @@ pub(crate) struct Imaged<'a, M: Monitor> {
     lists_sites: bool,
     passages: &'a mut Passages,
     /// Whether to look at memory in the middle of a step now and then. See `step::reorder`.
-    pub(crate) peeks: bool,
+    peeks: bool,
     last_site: Option<Site>,
     /// What the step had changed when it was looked at. The next capture leaves that out.
-    pub(crate) glimpse: Option<Reach>,
+    glimpse: Option<Reach>,
+    /// The step so far, for as long as it is one that the table could take.
+    lesson: Option<Lesson<'a>>,
 }
 
 fn place<M: Monitor>(
@@ -242,23 +333,25 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
         if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
             self.settle(state);
         }
+        let answered = self.lesson.is_some().then(|| self.pending(state, thread).op);
         let served = self.desk.serve(self.image, state, thread, seen);
-        // Whatever followed may have come of a reading that was left out.
-        while let Some(reading) = self.desk.compared.pop() {
-            let is_allowed_for = reading == Reading::START && state.core.clock.is_absolute;
-            if reading.is_unread() {
-                self.facts.require(Fact::Compared(reading))?;
-            } else if !(is_allowed_for || self.image.knows(reading)) {
-                self.facts.require(Fact::TimeIsAbsolute)?;
+        self.desk.require(self.facts, state, |reading| self.image.knows(reading))?;
+        self.moving = Some((thread, served?));
+        if let Some(op) = answered {
+            self.settle(state);
+            match (&mut self.lesson, &mut self.desk.asides) {
+                (Some(lesson), Some(asides)) => {
+                    lesson.note((&op, seen), std::mem::take(asides), state)
+                }
+                _ => self.lesson = None,
             }
         }
-        self.desk.pair.take().map_or(Ok(()), |pair| self.facts.require(Fact::Paired(pair)))?;
-        self.moving = Some((thread, served?));
         Ok(false)
     }
 
     fn spawn(&mut self, state: &mut State<M>, _: ThreadNo, child: ThreadNo) -> Halting<(), M> {
         place(self.memo, state, child, Step::unwritten(Op::Start));
+        self.lesson = None;
         Ok(())
     }
 
@@ -267,23 +360,9 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
         if self.peeks && !chosen.may_write {
             self.peek(chosen.thread, step);
         }
-        match step.op {
-            Op::Create { initial: word, .. } => self.image.publish(word.bits),
-            Op::Now => {
-                let reading =
-                    seen.filter(|it| !it.failed).and_then(|it| Reading::at(it.value.bits));
-                reading.into_iter().for_each(|reading| self.image.hand_out(reading));
-            }
-            Op::Atomic { op, .. } => match op.action {
-                Action::Store(word)
-                | Action::Swap(word)
-                | Action::CompareExchange { new: word, .. } => {
-                    self.image.publish(word.bits);
-                }
-                _ => {}
-            },
-            _ => {}
-        }
+        step.op.written_word().into_iter().for_each(|word| self.image.publish(word));
+        let reading = seen.and_then(|seen| step.op.reading(seen));
+        reading.into_iter().for_each(|reading| self.image.hand_out(reading));
         if let Some(recorder) = &mut self.desk.recorder {
             recorder.note(state, chosen, step, seen);
         }

@@ -348,7 +348,10 @@ impl<'a, 'w, M: Monitor> Worker<'a, 'w, M> {
     /// What the budget of memory leaves for the table of states.
     pub(crate) fn room(&self) -> u64 {
         let known = &self.stepper.known;
-        let others = known.memo.bytes() + known.sharing.bytes() + self.progress.bytes();
+        let others = known.memo.bytes()
+            + known.sharing.bytes()
+            + self.progress.bytes()
+            + known.contents.as_ref().map_or(0, |contents| contents.table.bytes());
         self.stepper.world.task.limits.memory.saturating_sub(others as u64)
     }
 

@@ -9,7 +9,7 @@ use bagcheck_sync::engine::{Site, ThreadNo};
 use foldhash::fast::FixedState;
 
 use crate::bounds::Life;
-use crate::choice::{Decision, Footprint, Move, Pace};
+use crate::choice::{Decision, Move, Pace};
 use crate::clock::Periodic;
 use crate::contents::Contents;
 use crate::desk::Recorder;
@@ -18,12 +18,11 @@ use crate::facts::Fact;
 use crate::fingerprint::{Fingerprint, Fingerprinter};
 use crate::halt::Halt;
 use crate::histories;
-use crate::image::Reach;
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
 use crate::movers::{Movers, Readiness};
-use crate::op::{Focus, Op};
+use crate::op::Focus;
 use crate::request::Outcome;
 use crate::sets::ThreadSet;
 use crate::sharing::Sharing;
@@ -339,53 +338,18 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     ) -> Halting<(Option<Move>, bool), M> {
         let (world, at) = (self.world, self.path.len());
         self.path.push(chosen);
-        if !self.trusts_memo && self.known.contents.is_none() {
+        if let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known {
+            let (chosen, evidence) = (&mut self.path[at], &mut self.found.evidence);
+            contents.advance(world, (from, to), chosen, (memo, sharing, evidence))?;
+            return Ok((chosen.next(), false));
+        }
+        if !self.trusts_memo {
             self.reach()?;
         }
         loop {
             to.clone_from(from);
-            let Knowledge { memo, sharing, contents, .. } = &mut self.known;
+            let Knowledge { memo, sharing, .. } = &mut self.known;
             let (chosen, evidence, source) = (&mut self.path[at], &mut self.found.evidence, None);
-            if let Some(contents) = contents {
-                let threads = &mut contents.threads(world, from, memo, false);
-                threads.peeks =
-                    world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
-                let unmoved = *chosen;
-                Performer { world, threads, state: to, chosen, evidence, sharing, source }
-                    .step()?;
-                threads.capture(to);
-                match threads.glimpse {
-                    None => {}
-                    Some(Reach::Data) => return Err(Fact::WritesOutOfSight.into()),
-                    // What a step is taken to have changed must not depend on whether it was looked at.
-                    Some(_) => {
-                        *chosen = unmoved;
-                        continue;
-                    }
-                }
-                let has_spawned = to.core.spawned != from.core.spawned;
-                if has_spawned && contents.image.has_lent_its_stack(chosen.thread) {
-                    to.core.lenders.insert(chosen.thread);
-                }
-                if world.reorders && (!chosen.may_write || chosen.footprint < Footprint::Lasting) {
-                    let was_pending = &memo.node(from.thread(chosen.thread).node).step.op;
-                    match contents.image.reach_of(chosen.thread) {
-                        Reach::Nothing => {}
-                        Reach::Stack if !to.core.lenders.contains(chosen.thread) => {}
-                        // Until it has started, no other thread can have been told of its blocks.
-                        Reach::Own if matches!(was_pending, Op::Start) => {}
-                        Reach::Data
-                            if !chosen.may_write
-                                && to.core.is_weak
-                                && to.core.turns.focus == Focus::On =>
-                        {
-                            return Err(Fact::WritesOutOfSight.into());
-                        }
-                        _ => chosen.footprint = Footprint::Lasting,
-                    }
-                }
-                return Ok((chosen.next(), false));
-            }
             let threads = &mut &*memo;
             match (Performer { world, threads, state: to, chosen, evidence, sharing, source })
                 .step()

@@ -9,7 +9,7 @@ use super::last_owner;
 use super::strand::{Dialect, RunId, Strand, ask, check_run, dialect, send, strand, try_strand};
 use crate::history::History;
 use crate::op::{Making, Name, Op, Seen, Step};
-use crate::request::Request;
+use crate::request::{Aside, Request};
 
 /// Under contents its address is its name, which must leave a name's low bits clear.
 #[repr(align(16))]
@@ -137,7 +137,7 @@ fn name_by_history(strand: &Strand, birth: Birth) -> Option<Name> {
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.run == RunId::ROLLED_BACK && try_strand().is_some() {
-            send(Request::Forget(self.object));
+            send(Request::Aside(Aside::Forget(self.object)));
         }
     }
 }

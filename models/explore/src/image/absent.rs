@@ -12,6 +12,9 @@ pub(crate) enum Image {}
 #[derive(Clone)]
 pub(crate) enum Snapshot {}
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Patch {}
+
 pub(crate) enum SharedWords {}
 
 #[derive(Default)]
@@ -49,7 +52,25 @@ impl Letterbox {
     }
 }
 
+impl Patch {
+    pub(crate) fn homes(&self) -> &crate::homes::Homes {
+        match *self {}
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        match *self {}
+    }
+}
+
 impl Snapshot {
+    pub(crate) fn knows(&self, _: Reading, _: &[Reading]) -> bool {
+        match *self {}
+    }
+
+    pub(crate) fn patched(&self, _: &Patch, _: &Lens, _: &[Reading]) -> Self {
+        match *self {}
+    }
+
     pub(crate) fn digest(&self) -> &Digest {
         match *self {}
     }
@@ -64,6 +85,14 @@ impl Snapshot {
 }
 
 impl Image {
+    pub(crate) fn lens(&self) -> &Lens {
+        match *self {}
+    }
+
+    pub(crate) fn last_patch(&self) -> &Patch {
+        match *self {}
+    }
+
     pub(crate) fn has_stalled(&self) -> bool {
         match *self {}
     }
