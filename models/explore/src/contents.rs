@@ -24,7 +24,7 @@ use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
 use crate::op::{Focus, Op, Seen, Step};
-use crate::recall::{Cursor, Lesson, Recalled, Table};
+use crate::recall::{Cursor, Lesson, Manner, Recalled, Table};
 use crate::sharing::Sharing;
 use crate::state::State;
 use crate::step::{Halting, Performer, Threads};
@@ -68,8 +68,10 @@ impl Contents {
 
     /// Has later runs see memory through this lens. Earlier snapshots are then of no use.
     pub(crate) fn set_lens(&mut self, lens: Lens) {
+        if *self.image.lens() != lens {
+            self.table = Table::default();
+        }
         self.image.set_lens(&self.start, lens);
-        self.table = Table::default();
     }
 
     /// The address of each word that is not as it was at the start, and the XOR of the two. A twin's
@@ -118,8 +120,11 @@ impl Contents {
     ) -> Halting<(), M> {
         let (unmoved, thread, source) = (*chosen, chosen.thread, None);
         let peeks = world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
+        let keeps_pairs = world.facts.pairs.is_none();
         let has_table = self.image.lens().keeps_homes;
-        let cursor = || has_table.then(|| Cursor::new(from, thread, peeks)).flatten();
+        let cursor = || {
+            has_table.then(|| Cursor::new(from, thread, Manner { peeks, keeps_pairs })).flatten()
+        };
         if let Some(cursor) = cursor().filter(|_| self.table.is_trusted()) {
             to.clone_from(from);
             let threads = &mut Recalled::new(world, &self.table, memo, cursor);

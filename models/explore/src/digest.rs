@@ -71,7 +71,7 @@ impl Difference {
 }
 
 /// Who the twins are, and how a word can mention one.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Lens {
     pub(crate) twins: ThreadSet,
     pub(crate) fragments: Fragments,

@@ -6,20 +6,23 @@
 
 use arrayvec::ArrayVec;
 
-use crate::zone::Zone;
+use crate::zone::{self, Zone};
 
 /// Where in a word the byte is that names a zone, and the bytes on either side of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fragment {
     shift: u32,
-    around: u32,
+    /// `None` for those of any address, with or without its top byte.
+    around: Option<[u8; 2]>,
 }
 
 impl Fragment {
     #[inline]
     fn at(word: u64, shift: u32) -> Self {
-        let around = (u128::from(word) << 8 >> shift) as u32 & 0xFF_00FF;
-        Self { shift, around }
+        let [below, _, above, _] = ((u128::from(word) << 8 >> shift) as u32).to_le_bytes();
+        // Each would otherwise cost a search of its own, and the last may turn up late.
+        let is_plain = zone::may_begin_offset(below) && [0, zone::TOP_BYTE].contains(&above);
+        Self { shift, around: (!is_plain).then_some([below, above]) }
     }
 
     #[inline]
@@ -38,7 +41,7 @@ impl Fragment {
 }
 
 /// Those that a search knows of.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fragments(ArrayVec<Fragment, 24>);
 
 impl Fragments {

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fiber::STACK_BYTES;
 use crate::sets::{MAX_THREADS, ThreadSet};
-use crate::zone::{STACK_END, Zone};
+use crate::zone::{HEAP_END, STACK_END, Zone};
 
 /// Where in a home its stack can be. Its heap is above that.
 const STACK: Range<u32> = (STACK_END - STACK_BYTES) as u32..STACK_END as u32;
@@ -41,7 +41,9 @@ impl Part {
         match (zone.owner(), address as u32) {
             (ThreadNo::MAIN, _) => None,
             (owner, offset) if STACK.contains(&offset) => Some(Self::Stack(owner)),
-            (owner, offset) => (offset >= STACK.end).then_some(Self::Heap(owner)),
+            (owner, offset) => {
+                (STACK.end..HEAP_END as u32).contains(&offset).then_some(Self::Heap(owner))
+            }
         }
     }
 
@@ -67,7 +69,10 @@ struct Home {
 
 /// The sums and counts of one snapshot, or what a step adds to those.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(C)]
 pub(crate) struct Homes {
+    /// The others are zero, and need not be read.
+    touched: ThreadSet,
     /// The sum of the words that are in no part.
     rest: u64,
     homes: [Home; MAX_THREADS],
@@ -75,18 +80,24 @@ pub(crate) struct Homes {
 
 impl Homes {
     #[inline]
+    fn touch(&mut self, owner: ThreadNo) -> &mut Home {
+        self.touched.insert(owner);
+        &mut self.homes[owner.index()]
+    }
+
+    #[inline]
     pub(crate) fn change(&mut self, WordChange { address, old, new }: WordChange) {
         let place = Part::of(address);
         for (word, sign) in [(old, -1_i32), (new, 1)].into_iter().filter(|&(word, _)| word != 0) {
             let sum = match place {
-                Some(Part::Stack(owner)) => &mut self.homes[owner.index()].stack,
-                Some(Part::Heap(owner)) => &mut self.homes[owner.index()].heap,
+                Some(Part::Stack(owner)) => &mut self.touch(owner).stack,
+                Some(Part::Heap(owner)) => &mut self.touch(owner).heap,
                 None => &mut self.rest,
             };
             let hash = xxh3_64([address, word].map(u64::to_le_bytes).as_flattened());
             *sum = sum.wrapping_add(hash.wrapping_mul(sign as u64));
             let Some(target) = Part::of(word) else { continue };
-            let home = &mut self.homes[target.owner().index()];
+            let home = self.touch(target.owner());
             let count = match (place.filter(|it| it.owner() == target.owner()), target) {
                 (None, Part::Stack(_)) => &mut home.to_stack,
                 (None, Part::Heap(_)) => &mut home.to_heap,
@@ -107,7 +118,8 @@ impl Homes {
     #[inline]
     pub(crate) fn add(&mut self, other: &Self) {
         self.rest = self.rest.wrapping_add(other.rest);
-        for (home, other) in self.homes.iter_mut().zip(&other.homes) {
+        for owner in other.touched.iter() {
+            let (home, other) = (self.touch(owner), &other.homes[owner.index()]);
             home.stack = home.stack.wrapping_add(other.stack);
             home.heap = home.heap.wrapping_add(other.heap);
             home.to_stack = home.to_stack.wrapping_add(other.to_stack);
@@ -129,10 +141,10 @@ pub(crate) struct Sight<'a> {
 
 impl<'a> Sight<'a> {
     #[inline]
-    pub(crate) fn of(thread: ThreadNo, spawned: ThreadSet, homes: &'a Homes) -> Self {
+    pub(crate) fn of(thread: ThreadNo, homes: &'a Homes) -> Self {
         let (stacks, heaps) = Default::default();
         let mut sight = Self { homes, stacks, heaps, sum: homes.rest };
-        for owner in spawned.iter() {
+        for owner in homes.touched.iter() {
             let home = &homes.homes[owner.index()];
             if owner == thread || home.to_stack != 0 {
                 sight.reveal(Part::Stack(owner));

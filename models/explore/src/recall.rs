@@ -144,25 +144,34 @@ impl Table {
     }
 }
 
+/// How the engine treats the real code. A step that was run in one manner is not taken for another's.
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct Manner {
+    /// See `step::reorder`.
+    pub(crate) peeks: bool,
+    /// See [`Fact::Paired`].
+    pub(crate) keeps_pairs: bool,
+}
+
 /// How far a step has got.
 pub(crate) struct Cursor<'a> {
     from: &'a Snapshot,
     sight: Sight<'a>,
     /// What tells its first turn from those of other steps, beside memory.
-    opening: (ThreadNo, NodeId, bool),
+    opening: (ThreadNo, NodeId, Manner),
 }
 
 impl<'a> Cursor<'a> {
-    /// At the start of a step. One that `peeks` at memory is not taken for one that did not.
+    /// At the start of a step.
     #[inline]
     pub(crate) fn new<M: Monitor>(
         state: &'a State<M>,
         thread: ThreadNo,
-        peeks: bool,
+        manner: Manner,
     ) -> Option<Self> {
         let from = state.snapshot.as_ref()?;
-        let sight = Sight::of(thread, state.core.spawned, &from.digest().homes);
-        Some(Self { from, sight, opening: (thread, state.thread(thread).node, peeks) })
+        let sight = Sight::of(thread, &from.digest().homes);
+        Some(Self { from, sight, opening: (thread, state.thread(thread).node, manner) })
     }
 
     #[inline]

@@ -261,14 +261,12 @@ impl<'a, 'w, M: Monitor> Worker<'a, 'w, M> {
         if !self.caches {
             return Visit::New;
         }
-        let mut more_able = self.stepper.fingerprinter.more_able(fingerprint).peekable();
-        if self.subsumes && more_able.peek().is_some() {
-            match self.seen.look_up(fingerprint) {
-                Visit::New if more_able.any(|it| self.seen.look_up(it) != Visit::New) => {
-                    return Visit::Finished;
-                }
-                _ => {}
-            }
+        let more_able = || self.stepper.fingerprinter.more_able(fingerprint);
+        if self.subsumes
+            && self.seen.has_only_kin_of(fingerprint)
+            && more_able().any(|it| self.seen.look_up(it) != Visit::New)
+        {
+            return Visit::Finished;
         }
         self.seen.insert(fingerprint)
     }

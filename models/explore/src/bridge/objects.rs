@@ -85,9 +85,9 @@ impl Handle {
     }
 
     #[inline]
-    fn count_lock(&self, by: isize) {
+    fn count_lock(&self, by: i32) {
         if self.run == RunId::ROLLED_BACK {
-            crate::image::count_lock(by);
+            crate::image::count_lock(self.object, by);
         }
     }
 

@@ -144,7 +144,7 @@ pub(crate) fn allocate_in(_: Option<crate::zone::Zone>) -> bool {
     false
 }
 
-pub(crate) fn count_lock(_: isize) {}
+pub(crate) fn count_lock(_: crate::op::Name, _: i32) {}
 
 pub(crate) fn note_records(_: [std::ops::Range<usize>; 3]) {}
 
