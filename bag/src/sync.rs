@@ -9,7 +9,7 @@ mod modelled_mutex;
 #[cfg(any(loom, shuttle))]
 pub(crate) use {
     bagcheck_sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
-    bagcheck_sync::narrow::{Deadline, Parker},
+    bagcheck_sync::parker::{Deadline, Parker},
     bagcheck_sync::{MutexGuard, OnceLock, cell::UnsafeCell, thread_local},
     modelled_mutex::Mutex,
 };

@@ -35,8 +35,8 @@ pub(crate) struct Searched<M: Monitor> {
 }
 
 /// `symmetry`, `reorder` and `stragglers` are exact only for memory that the engine can see, and a faulty
-/// program may race on other memory. So under contents the search first has a *glance* with none of them:
-/// random walks, and a few steps. That is the whole search of a small model.
+/// program may race on other memory. So under contents the search first has a *glance* with none of them,
+/// and with no `memo`: random walks, and a few steps. That is the whole search of a small model.
 pub(crate) fn search<M: Monitor>(
     task: Task<M>,
     known: &mut Knowledge<M>,
@@ -102,7 +102,8 @@ fn search_knowing<M: Monitor>(
         };
         known.sharing.start_again();
         let mut stepper = Stepper::new(&world, std::mem::take(known));
-        let concluded = attempt(&mut stepper, extent, wasted);
+        stepper.wasted = wasted;
+        let concluded = attempt(&mut stepper, extent);
         let Stepper { known: learnt, mut found, .. } = stepper;
         (*known, executions, wasted) =
             (learnt, executions + found.executions, wasted + found.states);
@@ -127,15 +128,13 @@ fn search_knowing<M: Monitor>(
     }
 }
 
-/// `wasted` is how many states the earlier attempts visited.
 fn attempt<M: Monitor>(
     stepper: &mut Stepper<M>,
     extent: Extent,
-    wasted: u64,
 ) -> Result<Result<Conclusion<M>, Error>, Fact> {
     let searched = if stepper.known.contents.is_some() {
-        let surveyed =
-            meet_twins(stepper).and_then(|()| walks::survey(stepper, walks::BEFORE + wasted / 200));
+        let surveyed = meet_twins(stepper)
+            .and_then(|()| walks::survey(stepper, walks::BEFORE + stepper.wasted / 200));
         surveyed.map_err(|halt| stepper.halted(halt)).and_then(|()| match extent {
             Extent::Glance => crew::search(stepper, extent),
             _ => search_fairly(stepper),

@@ -288,10 +288,6 @@ impl engine::History for Bridge {
         with_history(|history| history.leave(result));
     }
 
-    fn start_from(&self, digest: Value) {
-        with_history(|history| history.forget(digest));
-    }
-
     fn introduce(&self) {
         with_history(History::introduce);
     }

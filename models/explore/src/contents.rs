@@ -1,8 +1,9 @@
 //! The real code in memory that can be rolled back, so that a state is named by what is in it.
 //!
 //! There are no histories and no replays. To take a step from a state, its snapshot is restored and
-//! the thread goes on from where it was. Two states with the same bytes have the same future, however
-//! they were reached. Bytes that no longer matter only keep states apart, which is slow but safe.
+//! the thread goes on from where it was, unless `recall` knows what it would do. Two states with the same
+//! bytes have the same future, however they were reached. Bytes that no longer matter only keep states
+//! apart, which is slow but safe.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -34,7 +35,7 @@ use crate::zone::{self, Zone};
 pub(crate) type Run<'a, M> = Execution<'a, M, Imaged<'a, M>>;
 
 /// The table of steps may have one part in this many of the budget of memory.
-const TABLE_SHARE: u64 = 8;
+const TABLE_SHARE: u64 = 16;
 
 /// The model's memory, and how it stands before a run's first operation.
 pub(crate) struct Contents {
@@ -116,7 +117,8 @@ impl Contents {
         world: &World<M>,
         (from, to): (&State<M>, &mut State<M>),
         chosen: &mut Move,
-        (memo, sharing, evidence): (&mut Memo<M>, &mut Sharing, &mut M::Evidence),
+        (memo, sharing): (&mut Memo<M>, &mut Sharing),
+        (evidence, executions): (&mut M::Evidence, &mut u64),
     ) -> Halting<(), M> {
         let (unmoved, thread, source) = (*chosen, chosen.thread, None);
         let peeks = world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
@@ -135,6 +137,7 @@ impl Contents {
                 ended => return Ok(judge_reach(world, (from, to), chosen, memo, ended?)?),
             }
         }
+        *executions += 1;
         let lesson = loop {
             *chosen = unmoved;
             to.clone_from(from);

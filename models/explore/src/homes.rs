@@ -5,12 +5,12 @@
 //! as the value of an atomic. So for each part we count the words elsewhere that point into it. If
 //! there are none, the part is *hidden* from other threads until an operation tells one its address.
 //!
-//! As in a conservative garbage collector, any aligned word that could be an address counts, with
-//! a tag at either end. That misses one which has been shifted or scrambled. `recall` looks out for those.
+//! As in a conservative garbage collector, any aligned word that could be an address counts, though it
+//! be shifted to make room for a tag. That misses one which has been scrambled. `recall` looks out for those.
 
 use std::ops::Range;
 
-use bagcheck_sync::engine::ThreadNo;
+use bagcheck_sync::engine::{ThreadKey, ThreadNo};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fiber::STACK_BYTES;
@@ -19,6 +19,13 @@ use crate::zone::{HEAP_END, STACK_END, Zone};
 
 /// Where in a home its stack can be. Its heap is above that.
 const STACK: Range<u32> = (STACK_END - STACK_BYTES) as u32..STACK_END as u32;
+
+/// The highest bits of every address in a home, and how far up they are.
+const MARK: u64 = ThreadKey::FIRST as u64 >> 4;
+const MARK_AT: u32 = 36;
+/// Where in a word those can be: from an address that has lost the six bits of a cache line, to one
+/// at the very top.
+const PLACES: u64 = (u64::MAX >> MARK.ilog2()) & (u64::MAX << (MARK_AT - 6));
 
 #[derive(Clone, Copy)]
 pub(crate) struct WordChange {
@@ -45,6 +52,22 @@ impl Part {
                 (STACK.end..HEAP_END as u32).contains(&offset).then_some(Self::Heap(owner))
             }
         }
+    }
+
+    /// Those that `word` may have an address in.
+    #[inline]
+    fn all_in(word: u64) -> impl Iterator<Item = Self> {
+        let has_bit = |bit: u32| (if MARK >> bit & 1 == 1 { word } else { !word }) >> bit;
+        let mut places = (0..=MARK.ilog2()).fold(PLACES, |places, bit| places & has_bit(bit));
+        let addresses = std::iter::from_fn(move || {
+            let place = (places != 0).then(|| places.trailing_zeros())?;
+            places &= places - 1;
+            Some(
+                MARK << MARK_AT
+                    | word.rotate_right(place).rotate_left(MARK_AT) & ((1 << MARK_AT) - 1),
+            )
+        });
+        addresses.filter_map(Self::of)
     }
 
     #[inline]
@@ -96,15 +119,16 @@ impl Homes {
             };
             let hash = xxh3_64([address, word].map(u64::to_le_bytes).as_flattened());
             *sum = sum.wrapping_add(hash.wrapping_mul(sign as u64));
-            let Some(target) = Part::of(word) else { continue };
-            let home = self.touch(target.owner());
-            let count = match (place.filter(|it| it.owner() == target.owner()), target) {
-                (None, Part::Stack(_)) => &mut home.to_stack,
-                (None, Part::Heap(_)) => &mut home.to_heap,
-                (Some(Part::Heap(_)), Part::Stack(_)) => &mut home.from_heap_to_stack,
-                _ => continue,
-            };
-            *count = count.wrapping_add_signed(sign);
+            for target in Part::all_in(word) {
+                let home = self.touch(target.owner());
+                let count = match (place.filter(|it| it.owner() == target.owner()), target) {
+                    (None, Part::Stack(_)) => &mut home.to_stack,
+                    (None, Part::Heap(_)) => &mut home.to_heap,
+                    (Some(Part::Heap(_)), Part::Stack(_)) => &mut home.from_heap_to_stack,
+                    _ => continue,
+                };
+                *count = count.wrapping_add_signed(sign);
+            }
         }
     }
 
@@ -163,7 +187,9 @@ impl<'a> Sight<'a> {
     /// Takes in a word that passes between the thread and the engine.
     #[inline]
     pub(crate) fn meet(&mut self, word: u64) {
-        Part::of(word).into_iter().for_each(|part| self.reveal(part));
+        if word > u32::MAX.into() {
+            Part::all_in(word).for_each(|part| self.reveal(part));
+        }
     }
 
     /// A stack always leads to its own heap.

@@ -235,7 +235,6 @@ impl Seen {
             Action::Load | Action::LoadOnce => old.into(),
             Action::Store(_) | Action::Hold(_) => Self::default(),
             Action::Tally(n) if narrow => u64::from(old.bits == 1 && n == u64::MAX).into(),
-            Action::SetBits { .. } if narrow && !wrote => Self { failed: true, ..Self::default() },
             _ => Self { value: old, failed: !wrote },
         }
     }

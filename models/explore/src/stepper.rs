@@ -1,7 +1,7 @@
 //! Takes one step from any state, in whichever way states are named.
 //!
-//! Under contents it restores the state's memory and runs the real code. Under histories it takes
-//! the step from the memo, and when the memo does not know, runs the real code from the start.
+//! It takes the step from a table if it can. Otherwise it runs the real code: under contents from the
+//! state's own memory, and under histories from the start.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -108,6 +108,8 @@ pub(crate) struct Stepper<'a, M: Monitor> {
     /// it does not, this is reported.
     pub(crate) stray: Option<Halted<M>>,
     pub(crate) fingerprinter: Fingerprinter,
+    /// How many states the earlier attempts visited.
+    pub(crate) wasted: u64,
     trusts_memo: bool,
 }
 
@@ -138,7 +140,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     pub(crate) fn new(world: &'a World<'a, M>, known: Knowledge<M>) -> Self {
         let (path, found, fingerprinter) = Default::default();
         let trusts_memo = world.task.limits.tuning.uses(Reduction::Memo);
-        Self { world, known, path, found, stray: None, fingerprinter, trusts_memo }
+        Self { world, known, path, found, stray: None, fingerprinter, wasted: 0, trusts_memo }
     }
 
     pub(crate) fn halted(&self, halt: Halt<M::Property>) -> Halted<M> {
@@ -339,8 +341,9 @@ impl<'a, M: Monitor> Stepper<'a, M> {
         let (world, at) = (self.world, self.path.len());
         self.path.push(chosen);
         if let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known {
-            let (chosen, evidence) = (&mut self.path[at], &mut self.found.evidence);
-            contents.advance(world, (from, to), chosen, (memo, sharing, evidence))?;
+            let (chosen, Tally { evidence, executions, .. }) =
+                (&mut self.path[at], &mut self.found);
+            contents.advance(world, (from, to), chosen, (memo, sharing), (evidence, executions))?;
             return Ok((chosen.next(), false));
         }
         if !self.trusts_memo {

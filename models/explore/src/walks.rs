@@ -9,6 +9,8 @@
 //!
 //! Under contents the walks turn up `facts` and `sharing` early, and may come upon a failure.
 
+use std::ops::RangeInclusive;
+
 use bagcheck_sync::engine::ThreadNo;
 
 use crate::bridge;
@@ -25,8 +27,8 @@ use crate::verdict::Failure;
 
 /// Walks before the search.
 pub(crate) const BEFORE: u64 = 24;
-/// Walks in the middle of a long one.
-const LATER: u64 = 256;
+/// Walks in the middle of a long one. There are more if it has had to start again.
+const LATER: RangeInclusive<u64> = 256..=4096;
 const OS_THREADS: u64 = 3;
 /// The most operations in a walk.
 const LONGEST: u32 = 1200;
@@ -80,7 +82,7 @@ pub(crate) fn survey<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Haltin
 /// `sharing` may be false only in a corner that it would come to last.
 pub(crate) fn survey_again<M: Monitor>(stepper: &mut Stepper<M>) -> Halting<(), M> {
     let (relied_on, path) = (stepper.known.sharing.notes(), std::mem::take(&mut stepper.path));
-    let wandered = wander(stepper, LATER);
+    let wandered = wander(stepper, (stepper.wasted / 8).clamp(*LATER.start(), *LATER.end()));
     stepper.known.sharing.absorb(relied_on);
     if stepper.known.sharing.is_contradicted() {
         return Err(Fact::Shared.into());

@@ -11,7 +11,8 @@ use bagcheck::{Entry, Refusal};
 use bagcheck_sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use bagcheck_sync::cell::Plain;
 use bagcheck_sync::hint;
-use bagcheck_sync::narrow::{Deadline, Locked, Parker, SetBits};
+use bagcheck_sync::narrow::Locked;
+use bagcheck_sync::parker::{Deadline, Parker};
 
 use super::Fault::{self, *};
 use crate::waiters::{Queue, Task};
@@ -171,7 +172,7 @@ impl Bag {
             return (state.load(Acquire) == FREE).then(|| state.store(HELD, Relaxed)).is_some();
         }
         // Acquire: receives the entry from the Release in `free`.
-        state.set_bits(u64::MAX, FREE, HELD, Acquire).is_some()
+        state.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
     }
 
     fn free(&self, slot: SlotNo) {

@@ -3,7 +3,8 @@
 use std::hash::Hash;
 
 use bagcheck::Entry;
-use bagcheck_sync::narrow::{Deadline, Locked, Parker};
+use bagcheck_sync::narrow::Locked;
+use bagcheck_sync::parker::{Deadline, Parker};
 
 use crate::waiters::{Queue, Task};
 
