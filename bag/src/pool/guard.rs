@@ -1,6 +1,7 @@
 //! The guard that a caller holds, and the way back into the pool.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 
@@ -23,6 +24,8 @@ pub struct Pooled<M: Manager> {
     loan: Option<LoanId>,
     in_use: Timer,
     discarded: bool,
+    /// A panic may leave the connection half changed, whichever features are on.
+    _not_unwind_safe: PhantomData<dyn Send + Sync + Unpin>,
 }
 
 impl<M: Manager> Pooled<M> {
@@ -30,7 +33,8 @@ impl<M: Manager> Pooled<M> {
     pub(super) fn new(held: Held<M>, location: &'static Location<'static>, asked: Timer) -> Self {
         let shared = held.shared();
         let loan = shared.leaks.as_ref().map(|leaks| leaks.lend(location, shared.clock.now()));
-        Self { in_use: shared.telemetry.lent(asked), held, loan, discarded: false }
+        let in_use = shared.telemetry.lent(asked);
+        Self { in_use, held, loan, discarded: false, _not_unwind_safe: PhantomData }
     }
 
     /// Closes the connection, without a reset, so that it is never lent again.

@@ -116,7 +116,7 @@ fn search_knowing<M: Monitor>(
             Err(fact) => {
                 // These change the set-up, or what threads call each other in their histories.
                 if matches!(fact, Fact::OwnThreads | Fact::Periodic(_)) {
-                    known.memo = Default::default();
+                    known.clear_memo();
                 }
                 let twins = facts.twins;
                 facts.learn(fact);

@@ -25,7 +25,7 @@ use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
 use crate::op::{Focus, Op, Seen, Step};
-use crate::recall::{Cursor, Lesson, Manner, Recalled, Table};
+use crate::recall::{Cursor, Lesson, Manner, Recall, Table};
 use crate::sharing::Sharing;
 use crate::state::State;
 use crate::step::{Halting, Performer, Threads};
@@ -81,16 +81,19 @@ impl Contents {
         snapshot.changes_since(&self.start)
     }
 
-    /// The threads as they are in `state`.
+    /// The threads as they are in `state`. With a cursor, they go on from the table, and memory is left be.
     #[inline]
     fn threads<'a, M: Monitor>(
         &'a mut self,
         world: &'a World<M>,
-        state: &State<M>,
+        (state, cursor): (&State<M>, Option<Cursor<'a>>),
         memo: &'a mut Memo<M>,
         records: bool,
     ) -> Imaged<'a, M> {
-        self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
+        let recall = cursor.map(|cursor| Recall::new(&self.table, cursor));
+        if recall.is_none() {
+            self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
+        }
         let model = world.task.model;
         let desk = Desk::assuming(&world.facts, model.dialect(), records);
         let lists_sites = model.closure.is_none_or(|rules| rules.lists_sites);
@@ -107,6 +110,7 @@ impl Contents {
             last_site: None,
             glimpse: None,
             lesson: None,
+            recall,
         }
     }
 
@@ -122,29 +126,32 @@ impl Contents {
     ) -> Halting<(), M> {
         let (unmoved, thread, source) = (*chosen, chosen.thread, None);
         let peeks = world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
-        let keeps_pairs = world.facts.pairs.is_none();
+        let manner =
+            Manner { reorders: world.reorders, peeks, keeps_pairs: world.facts.pairs.is_none() };
         let has_table = self.image.lens().keeps_homes;
-        let cursor = || {
-            has_table.then(|| Cursor::new(from, thread, Manner { peeks, keeps_pairs })).flatten()
-        };
-        if let Some(cursor) = cursor().filter(|_| self.table.is_trusted()) {
-            to.clone_from(from);
-            let threads = &mut Recalled::new(world, &self.table, memo, cursor);
-            let stepped =
-                Performer { world, threads, state: to, chosen, evidence, sharing, source }.step();
-            match stepped.and_then(|_| threads.capture(self.image.lens(), to)) {
-                Err(Halt::Unknown) => {}
-                ended => return Ok(judge_reach(world, (from, to), chosen, memo, ended?)?),
-            }
-        }
-        *executions += 1;
+        let cursor = || has_table.then(|| Cursor::new(from, thread, manner)).flatten();
+        let mut recalls = has_table && self.table.is_trusted();
         let lesson = loop {
             *chosen = unmoved;
             to.clone_from(from);
-            let threads = &mut self.threads(world, from, memo, false);
-            (threads.peeks, threads.lesson) = (peeks, cursor().map(Lesson::new));
-            threads.desk.asides = has_table.then(Vec::new);
-            Performer { world, threads, state: to, chosen, evidence, sharing, source }.step()?;
+            let known = std::mem::take(&mut recalls).then(cursor).flatten();
+            let threads = &mut self.threads(world, (from, known), memo, false);
+            if threads.recall.is_none() {
+                *executions += 1;
+                (threads.peeks, threads.lesson) = (peeks, cursor().map(Lesson::new));
+                threads.desk.asides = has_table.then(Vec::new);
+            }
+            match (Performer { world, threads, state: to, chosen, evidence, sharing, source })
+                .step()
+            {
+                Err(Halt::Unknown) => continue,
+                stepped => stepped?,
+            };
+            if let Some(recall) = &threads.recall {
+                let Some((snapshot, reach)) = recall.end(threads.image.lens()) else { continue };
+                to.snapshot = Some(snapshot);
+                return Ok(judge_reach(world, (from, to), chosen, memo, reach)?);
+            }
             threads.capture(to);
             match threads.glimpse {
                 None => {
@@ -184,7 +191,7 @@ impl Contents {
             state.snapshot = Some(self.start.clone());
             state
         });
-        let threads = self.threads(world, &state, memo, records);
+        let threads = self.threads(world, (&state, None), memo, records);
         Execution::new(world, state, threads, sharing)
     }
 }
@@ -232,6 +239,7 @@ pub(crate) struct Imaged<'a, M: Monitor> {
     glimpse: Option<Reach>,
     /// The step so far, for as long as it is one that the table could take.
     lesson: Option<Lesson<'a>>,
+    recall: Option<Recall<'a>>,
 }
 
 fn place<M: Monitor>(
@@ -316,6 +324,27 @@ impl<M: Monitor> Imaged<'_, M> {
         }
     }
 
+    /// Answers the thread's pending operation, and runs its real code as far as the next.
+    fn run_on(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<(), M> {
+        if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
+            self.settle(state);
+        }
+        let answered = self.lesson.is_some().then(|| self.pending(state, thread).op);
+        let served = self.desk.serve(self.image, state, thread, seen);
+        self.desk.require(self.facts, state, |reading| self.image.knows(reading))?;
+        self.moving = Some((thread, served?));
+        if let Some(op) = answered {
+            self.settle(state);
+            match (&mut self.lesson, &mut self.desk.asides) {
+                (Some(lesson), Some(asides)) => {
+                    lesson.note((&op, seen), std::mem::take(asides), state)
+                }
+                _ => self.lesson = None,
+            }
+        }
+        Ok(())
+    }
+
     /// Makes `state` whole, with the threads and their memory as they now are.
     #[inline]
     pub(crate) fn capture(&mut self, state: &mut State<M>) {
@@ -338,26 +367,20 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
 
     #[inline]
     fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M> {
-        if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
-            self.settle(state);
+        if let Some(recall) = &mut self.recall {
+            let op = &self.memo.node(state.thread(thread).node).step.op;
+            let asides = recall.answer((op, seen), state).ok_or(Halt::Unknown)?;
+            asides.iter().try_for_each(|&aside| self.desk.take_note(state, thread, aside))?;
+            self.desk.require(self.facts, state, |reading| recall.knows(reading))?;
+            return Ok(false);
         }
-        let answered = self.lesson.is_some().then(|| self.pending(state, thread).op);
-        let served = self.desk.serve(self.image, state, thread, seen);
-        self.desk.require(self.facts, state, |reading| self.image.knows(reading))?;
-        self.moving = Some((thread, served?));
-        if let Some(op) = answered {
-            self.settle(state);
-            match (&mut self.lesson, &mut self.desk.asides) {
-                (Some(lesson), Some(asides)) => {
-                    lesson.note((&op, seen), std::mem::take(asides), state)
-                }
-                _ => self.lesson = None,
-            }
-        }
-        Ok(false)
+        self.run_on(state, thread, seen).map(|()| false)
     }
 
     fn spawn(&mut self, state: &mut State<M>, _: ThreadNo, child: ThreadNo) -> Halting<(), M> {
+        if self.recall.is_some() {
+            return Err(Halt::Unknown);
+        }
         place(self.memo, state, child, Step::unwritten(Op::Start));
         self.lesson = None;
         Ok(())
@@ -365,6 +388,9 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
 
     #[inline]
     fn note(&mut self, state: &State<M>, chosen: &Move, step: &Step<M::Event>, seen: Option<Seen>) {
+        if self.recall.is_some() {
+            return;
+        }
         if self.peeks && !chosen.may_write {
             self.peek(chosen.thread, step);
         }

@@ -12,17 +12,17 @@ use crate::zone::{self, Zone};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fragment {
     shift: u32,
-    /// `None` for those of any address, with or without its top byte.
-    around: Option<[u8; 2]>,
+    above: u8,
+    /// `None` stands for that of any frame or block.
+    below: Option<u8>,
 }
 
 impl Fragment {
     #[inline]
     fn at(word: u64, shift: u32) -> Self {
         let [below, _, above, _] = ((u128::from(word) << 8 >> shift) as u32).to_le_bytes();
-        // Each would otherwise cost a search of its own, and the last may turn up late.
-        let is_plain = zone::may_begin_offset(below) && [0, zone::TOP_BYTE].contains(&above);
-        Self { shift, around: (!is_plain).then_some([below, above]) }
+        // Each part of a zone would otherwise cost a search of its own, and the last may turn up late.
+        Self { shift, above, below: Some(below).filter(|&below| !zone::may_begin_offset(below)) }
     }
 
     #[inline]

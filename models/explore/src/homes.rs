@@ -2,11 +2,12 @@
 //!
 //! A thread's stack and its heap (see `zone`) are each a *part*. Code gets at a part only through an
 //! address, and its own come with its stack pointer. It has any other from memory, or from the engine
-//! as the value of an atomic. So for each part we count the words elsewhere that point into it. If
+//! as the value of an atomic. So for each part we keep track of the words elsewhere that point into it. If
 //! there are none, the part is *hidden* from other threads until an operation tells one its address.
 //!
-//! As in a conservative garbage collector, any aligned word that could be an address counts, though it
-//! be shifted to make room for a tag. That misses one which has been scrambled. `recall` looks out for those.
+//! As in a conservative garbage collector, any word that could be an address counts, though it be
+//! shifted to make room for a tag or cut in two. That misses one which has been scrambled, and
+//! `recall` looks out for those.
 
 use std::ops::Range;
 
@@ -23,9 +24,8 @@ const STACK: Range<u32> = (STACK_END - STACK_BYTES) as u32..STACK_END as u32;
 /// The highest bits of every address in a home, and how far up they are.
 const MARK: u64 = ThreadKey::FIRST as u64 >> 4;
 const MARK_AT: u32 = 36;
-/// Where in a word those can be: from an address that has lost the six bits of a cache line, to one
-/// at the very top.
-const PLACES: u64 = (u64::MAX >> MARK.ilog2()) & (u64::MAX << (MARK_AT - 6));
+/// Where in a word those can be, with the highest byte of the offset below them.
+const PLACES: u64 = (u64::MAX >> MARK.ilog2()) & (u64::MAX << (MARK_AT - 24));
 
 #[derive(Clone, Copy)]
 pub(crate) struct WordChange {
@@ -67,7 +67,9 @@ impl Part {
                     | word.rotate_right(place).rotate_left(MARK_AT) & ((1 << MARK_AT) - 1),
             )
         });
-        addresses.filter_map(Self::of)
+        // The upper half of an address that has been cut in two does not say which part it is in.
+        let half = Self::of(word << 32 | u64::from(STACK.start)).filter(|_| word as u32 >> 16 == 0);
+        addresses.filter_map(Self::of).chain(half)
     }
 
     #[inline]
@@ -83,14 +85,15 @@ struct Home {
     /// Sums of a hash of each word that is not zero.
     stack: u64,
     heap: u64,
-    /// How many words outside the home point into each part.
-    to_stack: u32,
-    to_heap: u32,
-    /// How many in its heap point into its stack.
-    from_heap_to_stack: u32,
+    /// The same for the words outside the home that point into each part. A count would not do, since
+    /// those that were there before the first snapshot are taken away without having been added.
+    to_stack: u64,
+    to_heap: u64,
+    /// And for those in its heap that point into its stack.
+    from_heap_to_stack: u64,
 }
 
-/// The sums and counts of one snapshot, or what a step adds to those.
+/// The sums of one snapshot, or what a step adds to those.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
 pub(crate) struct Homes {
@@ -111,23 +114,24 @@ impl Homes {
     #[inline]
     pub(crate) fn change(&mut self, WordChange { address, old, new }: WordChange) {
         let place = Part::of(address);
-        for (word, sign) in [(old, -1_i32), (new, 1)].into_iter().filter(|&(word, _)| word != 0) {
+        for (word, sign) in [(old, u64::MAX), (new, 1)].into_iter().filter(|&(word, _)| word != 0) {
             let sum = match place {
                 Some(Part::Stack(owner)) => &mut self.touch(owner).stack,
                 Some(Part::Heap(owner)) => &mut self.touch(owner).heap,
                 None => &mut self.rest,
             };
-            let hash = xxh3_64([address, word].map(u64::to_le_bytes).as_flattened());
-            *sum = sum.wrapping_add(hash.wrapping_mul(sign as u64));
+            let hash =
+                xxh3_64([address, word].map(u64::to_le_bytes).as_flattened()).wrapping_mul(sign);
+            *sum = sum.wrapping_add(hash);
             for target in Part::all_in(word) {
                 let home = self.touch(target.owner());
-                let count = match (place.filter(|it| it.owner() == target.owner()), target) {
+                let sum = match (place.filter(|it| it.owner() == target.owner()), target) {
                     (None, Part::Stack(_)) => &mut home.to_stack,
                     (None, Part::Heap(_)) => &mut home.to_heap,
                     (Some(Part::Heap(_)), Part::Stack(_)) => &mut home.from_heap_to_stack,
                     _ => continue,
                 };
-                *count = count.wrapping_add_signed(sign);
+                *sum = sum.wrapping_add(hash);
             }
         }
     }
@@ -187,7 +191,7 @@ impl<'a> Sight<'a> {
     /// Takes in a word that passes between the thread and the engine.
     #[inline]
     pub(crate) fn meet(&mut self, word: u64) {
-        if word > u32::MAX.into() {
+        if word >= ThreadKey::FIRST.into() {
             Part::all_in(word).for_each(|part| self.reveal(part));
         }
     }

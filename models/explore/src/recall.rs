@@ -18,19 +18,14 @@ use std::num::NonZeroU32;
 use bagcheck_sync::engine::{Reading, Refs, ThreadNo};
 use foldhash::quality::FixedState;
 
-use crate::desk::Desk;
 use crate::digest::Lens;
-use crate::facts::{Fact, Facts};
-use crate::halt::Halt;
+use crate::facts::Fact;
 use crate::homes::Sight;
 use crate::image::{Patch, Reach, Snapshot};
-use crate::memo::Memo;
 use crate::monitor::Monitor;
-use crate::op::{Op, Seen, Step};
+use crate::op::{Op, Seen};
 use crate::request::Aside;
 use crate::state::{NodeId, State};
-use crate::step::{Halting, Threads};
-use crate::world::World;
 
 /// One step in this many is left to the real code, whether or not it is known.
 const SAMPLE: u32 = 128;
@@ -148,6 +143,7 @@ impl Table {
 #[derive(Clone, Copy, Hash)]
 pub(crate) struct Manner {
     /// See `step::reorder`.
+    pub(crate) reorders: bool,
     pub(crate) peeks: bool,
     /// See [`Fact::Paired`].
     pub(crate) keeps_pairs: bool,
@@ -223,64 +219,43 @@ impl<'a> Lesson<'a> {
 /// A whole step of the real code.
 pub(crate) struct Turns(Vec<Turn>);
 
-/// Runs one step of a thread from the table alone.
-pub(crate) struct Recalled<'a, M: Monitor> {
+/// A step that is being taken from the table.
+pub(crate) struct Recall<'a> {
     table: &'a Table,
-    memo: &'a Memo<M>,
-    facts: &'a Facts,
-    desk: Desk<M>,
     cursor: Cursor<'a>,
     /// Those of the clock that it has been given.
     readings: Vec<Reading>,
     last: Option<TurnId>,
 }
 
-impl<'a, M: Monitor> Recalled<'a, M> {
+impl<'a> Recall<'a> {
     #[inline]
-    pub(crate) fn new(
-        world: &'a World<M>,
-        table: &'a Table,
-        memo: &'a Memo<M>,
-        cursor: Cursor<'a>,
-    ) -> Self {
-        let facts = &world.facts;
-        let desk = Desk::assuming(facts, world.task.model.dialect(), false);
-        Self { table, memo, facts, desk, cursor, readings: Vec::new(), last: None }
+    pub(crate) fn new(table: &'a Table, cursor: Cursor<'a>) -> Self {
+        Self { table, cursor, readings: Vec::new(), last: None }
     }
 
-    /// Makes `state` whole, now that the step has ended.
+    /// Tells the thread `seen` of `op`, moves it on in `state`, and returns what it asks for on the way.
     #[inline]
-    pub(crate) fn capture(&self, lens: &Lens, state: &mut State<M>) -> Halting<Reach, M> {
-        let end = self.last.and_then(|last| self.table.turn(last).end.as_ref());
-        let (patch, reach) = end.ok_or(Halt::Unknown)?;
-        state.snapshot = Some(self.cursor.from.patched(patch, lens, &self.readings));
-        Ok(*reach)
-    }
-}
-
-impl<M: Monitor> Threads<M> for Recalled<'_, M> {
-    #[inline]
-    fn pending(&self, state: &State<M>, thread: ThreadNo) -> Step<M::Event> {
-        self.memo.node(state.thread(thread).node).step
-    }
-
-    #[inline]
-    fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M> {
-        let op = &self.memo.node(state.thread(thread).node).step.op;
+    pub(crate) fn answer<M: Monitor>(
+        &mut self,
+        (op, seen): (&Op<M::Event>, Seen),
+        state: &mut State<M>,
+    ) -> Option<&'a [Aside]> {
         self.readings.extend(op.reading(seen));
-        let id = self.table.find(self.last, self.cursor.cause(op, seen)).ok_or(Halt::Unknown)?;
-        let Turn { asides, stop: Stop(node, history, met), .. } = self.table.turn(id);
-        if !asides.is_empty() {
-            asides.iter().try_for_each(|&aside| self.desk.take_note(state, thread, aside))?;
-            let knows = |reading| self.cursor.from.knows(reading, &self.readings);
-            self.desk.require(self.facts, state, knows)?;
-        }
-        state.place(thread, *node, *history, *met);
-        self.last = Some(id);
-        Ok(false)
+        self.last = Some(self.table.find(self.last, self.cursor.cause(op, seen))?);
+        let Turn { asides, stop: Stop(node, history, met), .. } = self.table.turn(self.last?);
+        state.place(self.cursor.opening.0, *node, *history, *met);
+        Some(asides)
     }
 
-    fn spawn(&mut self, _: &mut State<M>, _: ThreadNo, _: ThreadNo) -> Halting<(), M> {
-        Err(Halt::Unknown)
+    pub(crate) fn knows(&self, reading: Reading) -> bool {
+        self.cursor.from.knows(reading, &self.readings)
+    }
+
+    /// What has become of memory, now that the step has ended.
+    #[inline]
+    pub(crate) fn end(&self, lens: &Lens) -> Option<(Snapshot, Reach)> {
+        let (patch, reach) = self.table.turn(self.last?).end.as_ref()?;
+        Some((self.cursor.from.patched(patch, lens, &self.readings), *reach))
     }
 }

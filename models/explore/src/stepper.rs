@@ -23,6 +23,7 @@ use crate::memo::Memo;
 use crate::monitor::Monitor;
 use crate::movers::{Movers, Readiness};
 use crate::op::Focus;
+use crate::recall::Table;
 use crate::request::Outcome;
 use crate::sets::ThreadSet;
 use crate::sharing::Sharing;
@@ -96,6 +97,14 @@ pub(crate) struct Knowledge<M: Monitor> {
     pub(crate) courier: Option<Courier<M>>,
     pub(crate) has_looked_for_twins: bool,
     pub(crate) probes: Probes,
+}
+
+impl<M: Monitor> Knowledge<M> {
+    /// The table of steps goes too, since it names the memo's nodes.
+    pub(crate) fn clear_memo(&mut self) {
+        self.memo = Memo::default();
+        self.contents.iter_mut().for_each(|contents| contents.table = Table::default());
+    }
 }
 
 pub(crate) struct Stepper<'a, M: Monitor> {

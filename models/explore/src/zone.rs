@@ -77,9 +77,6 @@ pub(crate) const STACK_END: usize = 128 << 20;
 /// Its heap lies between that and this.
 pub(crate) const HEAP_END: usize = 432 << 20;
 
-/// The highest byte of every address in a zone.
-pub(crate) const TOP_BYTE: u8 = (ThreadKey::FIRST >> 8) as u8;
-
 /// Whether this can be the highest byte of the offset in its zone of a frame or a block.
 #[inline]
 pub(crate) fn may_begin_offset(byte: u8) -> bool {

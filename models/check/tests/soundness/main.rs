@@ -19,6 +19,8 @@ mod pools;
 mod program;
 mod random;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod reach;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod recall;
 mod relation;
 mod schedulers;

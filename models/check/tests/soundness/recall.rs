@@ -2,11 +2,12 @@
 
 use std::hint::black_box;
 use std::ptr::with_exposed_provenance_mut;
+use std::time::Duration;
 
 use bagcheck::explore::Reduction;
 use bagcheck::sync::atomic::AtomicU64;
 use bagcheck::sync::atomic::Ordering::SeqCst;
-use bagcheck::sync::{Mutex, hint};
+use bagcheck::sync::{Mutex, hint, thread};
 use bagcheck::{Memory, Model, Report, Verdict};
 
 use crate::program::Program;
@@ -147,6 +148,28 @@ fn its_address_is_packed_beside_a_tag() {
 }
 
 #[test]
+fn its_address_is_cut_in_two() {
+    assert_sees_every_value([|address| address.rotate_left(32); 2], false);
+}
+
+#[test]
 fn its_address_is_scrambled_and_the_thread_writes() {
     assert_sees_every_value([|address| !address, |word| !word], true);
+}
+
+/// The engine starts again when it finds a timer to be periodic, and numbers its operations anew.
+#[test]
+fn a_timer_that_only_a_rare_path_comes_to() {
+    let setup = <(AtomicU64, AtomicU64)>::default;
+    let model = threads(3, setup, |(turns, is_over), me| {
+        let seen = [(); 4].map(|()| turns.fetch_add(1, SeqCst));
+        while me == 2 && seen == [0, 3, 6, 9] && is_over.load(SeqCst) == 0 {
+            thread::sleep(Duration::from_secs(1));
+        }
+        is_over.fetch_add(u64::from(me == 0), SeqCst);
+        seen[3]
+    });
+    let [with, without] = both_ways(&model, Memory::Sc, "a rare timer");
+    assert_eq!(with.verdict, Verdict::Exhausted);
+    assert!(2 * with.executions < without.executions, "{with:?} against {without:?}");
 }
