@@ -4,15 +4,16 @@ use std::hint::black_box;
 use std::ptr::with_exposed_provenance_mut;
 use std::time::Duration;
 
+use bagcheck::closure::Builder;
 use bagcheck::explore::Reduction;
 use bagcheck::sync::atomic::AtomicU64;
 use bagcheck::sync::atomic::Ordering::SeqCst;
 use bagcheck::sync::{Mutex, hint, thread};
-use bagcheck::{Memory, Model, Report, Verdict};
+use bagcheck::{Limits, Memory, Model, Report, Verdict};
 
-use crate::program::Program;
+use crate::program::{Parent, Program};
 use crate::random::{ATOMICS, BLOCKING, CELLS, programs, twins};
-use crate::{MEMORIES, by_contents_without, returns, threads};
+use crate::{MEMORIES, by_contents_without, closures, limits, returns, threads, tuning};
 
 /// The reports with the table and without it, which must be of the same search.
 #[track_caller]
@@ -35,6 +36,21 @@ fn the_table_changes_nothing_but_how_often_the_code_runs() {
         }
     }
     assert!(4 * few < 3 * many, "{few} runs against {many}");
+}
+
+/// A closure's threads also tell the engine of the `Arc`s that they make and the objects that they drop.
+#[test]
+fn nor_does_it_in_a_closure() {
+    for text in programs(ATOMICS, 8, 8) {
+        let [with, without] = [&[][..], &[Reduction::Memo]].map(|off| {
+            let program = Program::parse(&text);
+            let builder = Builder::new().limits(Limits { tuning: tuning(off), ..limits() });
+            let (report, endings) =
+                closures::check(&builder, move || program.run_as_twins(Parent::Joins));
+            (report.verdict, report.states, endings)
+        });
+        assert_eq!(with, without, "{text}");
+    }
 }
 
 /// Where a value is kept by the thread that lends it.
@@ -160,12 +176,14 @@ fn its_address_is_scrambled_and_the_thread_writes() {
 /// The engine starts again when it finds a timer to be periodic, and numbers its operations anew.
 #[test]
 fn a_timer_that_only_a_rare_path_comes_to() {
-    let setup = <(AtomicU64, AtomicU64)>::default;
-    let model = threads(3, setup, |(turns, is_over), me| {
+    let setup = <(AtomicU64, AtomicU64, AtomicU64)>::default;
+    let model = threads(3, setup, |(turns, last, is_over), me| {
         let seen = [(); 4].map(|()| turns.fetch_add(1, SeqCst));
         while me == 2 && seen == [0, 3, 6, 9] && is_over.load(SeqCst) == 0 {
             thread::sleep(Duration::from_secs(1));
         }
+        // Each value makes another operation, so that the numbering depends on the order of the paths.
+        last.store(seen.iter().fold(0, |all, one| all << 4 | one), SeqCst);
         is_over.fetch_add(u64::from(me == 0), SeqCst);
         seen[3]
     });
