@@ -173,19 +173,17 @@ fn its_address_is_scrambled_and_the_thread_writes() {
     assert_sees_every_value([|address| !address, |word| !word], true);
 }
 
-/// The engine starts again when it finds a timer to be periodic, and numbers its operations anew.
+/// The engine starts again when it meets a long loop of sleeps, and numbers its operations anew.
 #[test]
 fn a_timer_that_only_a_rare_path_comes_to() {
-    let setup = <(AtomicU64, AtomicU64, AtomicU64)>::default;
-    let model = threads(3, setup, |(turns, last, is_over), me| {
-        let seen = [(); 4].map(|()| turns.fetch_add(1, SeqCst));
-        while me == 2 && seen == [0, 3, 6, 9] && is_over.load(SeqCst) == 0 {
-            thread::sleep(Duration::from_secs(1));
+    let model = threads(3, <(AtomicU64, AtomicU64)>::default, |(turns, last), me| {
+        let seen = [(); 3].map(|()| turns.fetch_add(1, SeqCst));
+        if me == 2 && seen == [0, 3, 6] {
+            (0..50).for_each(|_| thread::sleep(Duration::from_secs(1)));
         }
         // Each value makes another operation, so that the numbering depends on the order of the paths.
         last.store(seen.iter().fold(0, |all, one| all << 4 | one), SeqCst);
-        is_over.fetch_add(u64::from(me == 0), SeqCst);
-        seen[3]
+        0
     });
     let [with, without] = both_ways(&model, Memory::Sc, "a rare timer");
     assert_eq!(with.verdict, Verdict::Exhausted);
