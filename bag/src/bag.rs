@@ -152,7 +152,7 @@ impl<T> ConcurrentBag<T> {
     /// may still succeed.
     pub fn close(&self) {
         // By reference, which tells a thread's waker not to yield the core to it.
-        waking::despite_panics(self.waiters.close(), |waker| waker.wake_by_ref());
+        waking::despite_panics(self.waiters.close(), |wakeup| wakeup.0.wake_by_ref());
     }
 
     /// Whether [`close`](Self::close) has been called.

@@ -1,17 +1,18 @@
 //! Everything that the bag shares between threads comes from here: std in production, and
 //! bagcheck-sync under a model checker. No other file knows the difference.
+//!
+//! The checker tells states apart by hashing what a lock guards and what leaves it. That is why so
+//! many of the bag's private types are `Hash`.
 
 pub(crate) use std::sync::atomic::Ordering;
 
 #[cfg(any(loom, shuttle))]
-mod modelled_mutex;
-
-#[cfg(any(loom, shuttle))]
-pub(crate) use {
-    bagcheck_sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
-    bagcheck_sync::parker::{Deadline, Parker},
-    bagcheck_sync::{MutexGuard, OnceLock, cell::UnsafeCell, thread_local},
-    modelled_mutex::Mutex,
+pub(crate) use bagcheck_sync::{
+    OnceLock,
+    atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
+    cell::UnsafeCell,
+    narrow::{Deadline, Locked, Parker, SetBits, Wakeup},
+    thread_local,
 };
 
 #[cfg(all(any(loom, shuttle), feature = "asymmetric-fence"))]
@@ -24,19 +25,16 @@ pub(crate) mod asymmetric {
 #[cfg(all(not(any(loom, shuttle)), feature = "asymmetric-fence"))]
 pub(crate) mod asymmetric;
 #[cfg(not(any(loom, shuttle)))]
-mod cell;
-#[cfg(not(any(loom, shuttle)))]
-mod mutex;
+mod narrow;
 #[cfg(not(any(loom, shuttle)))]
 mod parker;
 
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use {
-    cell::UnsafeCell,
-    mutex::Mutex,
+    narrow::{Locked, SetBits, UnsafeCell, Wakeup},
     parker::{Deadline, Parker},
+    std::sync::OnceLock,
     std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
-    std::sync::{MutexGuard, OnceLock},
     std::{hint, sync::Arc, thread, thread_local, time::Instant},
 };
 

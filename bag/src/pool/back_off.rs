@@ -8,7 +8,7 @@ const FIRST: Duration = Duration::from_millis(10);
 const LONGEST: Duration = Duration::from_secs(5);
 
 /// A delay that doubles with each failure in a row.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct BackOff(Duration);
 
 impl BackOff {
@@ -21,7 +21,7 @@ impl BackOff {
 }
 
 /// Holds up every connect while the server accepts connections that then fail their validation.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Pause {
     back_off: BackOff,
     until: Nanos,

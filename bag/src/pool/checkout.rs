@@ -1,5 +1,6 @@
 //! Finds a caller a connection that is fit to lend, and leaves driver calls to other threads.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +10,20 @@ use super::error::GetError;
 use super::ledger::{Mode, Reason, Review, Version};
 use super::shared::{CloseOn, Shared};
 use super::time_limit::TimeLimit;
+use crate::sync::pool::only_result;
 use crate::{BorrowError, Lease};
 
 pub(super) type Borrowed<M> = Result<Held<M>, BorrowError>;
+
+/// A lease that can be hashed. The pool has no use for its tier.
+pub(super) struct Found<'a, M: Manager>(pub(super) Lease<'a, EntryCell<M>>);
+
+impl<M: Manager> Hash for Found<'_, M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let id = Lease::id(&self.0);
+        (id.slot(), id.generation()).hash(state);
+    }
+}
 
 /// What has become of a connection that a caller drew from the bag.
 pub(super) enum Inspected<M: Manager> {
@@ -25,14 +37,14 @@ pub(super) enum Inspected<M: Manager> {
 impl<M: Manager> Shared<M> {
     #[inline(always)]
     pub(super) fn check_out(self: &Arc<Self>, timeout: Duration) -> Borrowed<M> {
-        match self.bag.try_borrow() {
-            Ok(lease) if self.working_set.contains(Lease::id(&lease)) => {
+        match only_result((), |()| self.bag.try_borrow().map(Found)) {
+            Ok(Found(lease)) if self.working_set.contains(Lease::id(&lease)) => {
                 match Held::borrowed(lease) {
                     held if self.is_ready(&held.entry().record) => Ok(held),
                     held => self.keep_trying(Ok(held), timeout),
                 }
             }
-            Ok(lease) => self.trade_for_first(Held::borrowed(lease), timeout),
+            Ok(Found(lease)) => self.trade_for_first(Held::borrowed(lease), timeout),
             Err(error) => self.keep_trying(Err(error), timeout),
         }
     }
@@ -54,7 +66,7 @@ impl<M: Manager> Shared<M> {
         match error {
             BorrowError::Closed => GetError::Closed,
             BorrowError::Empty | BorrowError::Timeout => {
-                self.give_up_on_overdue();
+                only_result((), |()| _ = self.give_up_on_overdue());
                 self.telemetry.timed_out(timeout, self.stats())
             }
         }
@@ -64,9 +76,9 @@ impl<M: Manager> Shared<M> {
     #[cold]
     fn trade_for_first(self: &Arc<Self>, mut held: Held<M>, timeout: Duration) -> Borrowed<M> {
         held.put_back(CloseOn::Background);
-        let first = self.bag.try_borrow_first();
-        first.iter().for_each(|first| self.working_set.extend_to(Lease::id(first)));
-        match first.map(Held::borrowed) {
+        let first = only_result((), |()| self.bag.try_borrow_first().map(Found));
+        first.iter().for_each(|first| self.working_set.extend_to(Lease::id(&first.0)));
+        match first.map(|first| Held::borrowed(first.0)) {
             Ok(held) if self.is_ready(&held.entry().record) => Ok(held),
             first => self.keep_trying(first, timeout),
         }
@@ -97,12 +109,14 @@ impl<M: Manager> Shared<M> {
     }
 
     fn wait_for_entry(&self, timeout: Duration, limit: &TimeLimit) -> Borrowed<M> {
-        let idle = if limit.is_a_try() { self.wait_for_idle(limit) } else { None };
-        let borrowed = idle.map_or_else(|| self.bag.borrow_timeout(timeout), Ok);
+        let borrowed = only_result((), |()| {
+            let idle = if limit.is_a_try() { self.wait_for_idle(limit) } else { None };
+            idle.map_or_else(|| self.bag.borrow_timeout(timeout), Ok).map(Found)
+        });
         if !matches!(borrowed, Err(BorrowError::Closed)) {
             self.sweep_after_waiting();
         }
-        Ok(Held::borrowed(borrowed?))
+        Ok(Held::borrowed(borrowed?.0))
     }
 
     /// A try must not fail only because the pool itself has an idle connection in hand. It stays out
@@ -129,9 +143,10 @@ impl<M: Manager> Shared<M> {
     }
 
     fn has_unborrowed(&self) -> bool {
-        let listed_in_use = self.listed_in_use();
-        let ledger = self.ledger.lock();
-        ledger.live > ledger.borrowed(listed_in_use)
+        only_result((), |()| {
+            let listed_in_use = self.listed_in_use();
+            self.ledger.with(|ledger| ledger.live > ledger.borrowed(listed_in_use))
+        })
     }
 
     pub(super) fn inspect(
@@ -148,7 +163,7 @@ impl<M: Manager> Shared<M> {
             }
             Review::Withhold => {
                 held.put_back(CloseOn::Background);
-                let resumed = || self.ledger.lock().mode != Mode::Suspended;
+                let resumed = || self.ledger.with(|ledger| ledger.mode != Mode::Suspended);
                 let resumed = self.sleepers.wait(limit.left(), resumed);
                 return resumed.then_some(Inspected::Gone).ok_or(BorrowError::Timeout);
             }

@@ -2,6 +2,7 @@
 //!
 //! Both give their capacity back when dropped, so no error or panic can lose it.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
@@ -14,10 +15,11 @@ use super::shared::{CloseOn, Shared, catch_panic};
 use super::time::Nanos;
 use super::validation::ProofOfLife;
 use super::workers::Priority;
+use crate::sync::pool::{HashedCell, only_result};
 use crate::{AddError, Detached, Lease};
 
 /// What the pool knows about a connection.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct Record {
     /// The version at which its connect began.
     pub(super) opened_under: Version,
@@ -40,28 +42,39 @@ pub(super) struct Entry<M: Manager> {
     lease: Option<Detached>,
 }
 
+/// Covers all that changes while a connection stays in one cell.
+impl<M: Manager> Hash for Entry<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let id = self.lease.as_ref().map(Detached::id);
+        (self.record, id.map(|id| (id.slot(), id.generation()))).hash(state);
+    }
+}
+
 type Boxed<M> = Box<CachePadded<Entry<M>>>;
 
 /// What the bag holds. The entry travels with its holder, so this is empty while it is lent.
-pub(super) struct EntryCell<M: Manager>(Option<Boxed<M>>);
+pub(super) struct EntryCell<M: Manager>(HashedCell<Boxed<M>>);
 
 const PRESENT: &str = "an entry is here until it is given away";
 
 impl<M: Manager> EntryCell<M> {
-    /// The record of an idle connection.
-    pub(super) fn record(&mut self) -> &mut Record {
-        &mut self.0.as_mut().expect(PRESENT).record
-    }
-
-    #[inline(always)]
-    fn refill(&mut self, entry: Boxed<M>) {
-        // The cell is empty, and forgetting that saves a call to find it out.
-        std::mem::forget(self.0.replace(entry));
+    /// Looks at, or changes, the record of an idle connection.
+    pub(super) fn with<R>(&self, f: impl FnOnce(&mut Record) -> R) -> R {
+        let mut entry = self.0.take().expect(PRESENT);
+        let result = f(&mut entry.record);
+        self.0.put(entry);
+        result
     }
 }
 
 /// A live connection that is out of the bag.
 pub(super) struct Held<M: Manager>(Option<Boxed<M>>);
+
+impl<M: Manager> Hash for Held<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.entry().hash(state);
+    }
+}
 
 impl<M: Manager> Held<M> {
     pub(super) fn new(
@@ -75,11 +88,11 @@ impl<M: Manager> Held<M> {
     }
 
     pub(super) fn removed(cell: EntryCell<M>) -> Self {
-        Self(cell.0)
+        Self(cell.0.take())
     }
 
     #[inline(always)]
-    pub(super) fn borrowed(mut lease: Lease<'_, EntryCell<M>>) -> Self {
+    pub(super) fn borrowed(lease: Lease<'_, EntryCell<M>>) -> Self {
         let mut entry = lease.0.take().expect(PRESENT);
         entry.lease = Some(Lease::detach(lease));
         Self(Some(entry))
@@ -124,17 +137,19 @@ impl<M: Manager> Held<M> {
         let shared = cached_arc::clone_of(self.shared());
         let lease = self.entry_mut().lease.take();
         let entry = self.0.take().expect(PRESENT);
-        match lease {
-            Some(lease) => lease.attach(&shared.bag).refill(entry),
+        only_result((lease, entry), |(lease, entry)| match lease {
+            Some(lease) => lease.attach(&shared.bag).0.put(entry),
             None => Self::add(&shared, entry, close_on),
-        }
+        });
         shared.sweep_if_outdated(version);
         cached_arc::keep(shared);
     }
 
     #[cold]
     fn add(shared: &Shared<M>, entry: Boxed<M>, close_on: CloseOn) {
-        if let Err(AddError(cell)) = shared.bag.add(EntryCell(Some(entry))) {
+        let cell = EntryCell(HashedCell::empty());
+        cell.0.put(entry);
+        if let Err(AddError(cell)) = shared.bag.add(cell) {
             Self::removed(cell).retire(Reason::PoolClosed).run(close_on);
         }
     }
@@ -142,7 +157,7 @@ impl<M: Manager> Held<M> {
     /// Takes the connection out of the pool for good.
     #[cold]
     pub(super) fn retire(&mut self, reason: Reason) -> Closing<M> {
-        self.shared().ledger.lock().begin_close();
+        self.shared().ledger.with(Ledger::begin_close);
         self.take_to_close(reason)
     }
 
@@ -151,7 +166,7 @@ impl<M: Manager> Held<M> {
     pub(super) fn take_to_close(&mut self, reason: Reason) -> Closing<M> {
         let shared = Arc::clone(self.shared());
         if let Some(lease) = self.entry_mut().lease.take() {
-            drop(Lease::remove(lease.attach(&shared.bag)));
+            only_result(lease, |lease| drop(Lease::remove(lease.attach(&shared.bag))));
         }
         Closing { entry: self.0.take(), shared, reason }
     }
@@ -174,6 +189,12 @@ pub(super) struct Closing<M: Manager> {
     reason: Reason,
 }
 
+impl<M: Manager> Hash for Closing<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.reason.hash(state);
+    }
+}
+
 impl<M: Manager> Closing<M> {
     pub(super) fn run(self, close_on: CloseOn) {
         match close_on {
@@ -184,7 +205,7 @@ impl<M: Manager> Closing<M> {
 
     pub(super) fn run_in_background(self, afterwards: impl FnOnce() + Send + 'static) {
         Arc::clone(&self.shared.closers).run(Priority::Last, move || {
-            drop(self);
+            only_result(self, drop);
             afterwards();
         });
     }
@@ -197,13 +218,14 @@ impl<M: Manager> Closing<M> {
 
 impl<M: Manager> Drop for Closing<M> {
     fn drop(&mut self) {
-        if let Some(entry) = self.entry.take() {
+        only_result(self.entry.take(), |entry| {
+            let Some(entry) = entry else { return };
             let Entry { connection, manager, .. } = CachePadded::into_inner(*entry);
             let is_rejected = self.reason == Reason::FailedValidation;
             let timed = self.shared.begin(if is_rejected { Call::Reject } else { Call::Close });
             catch_panic(move || manager.close(connection));
             self.shared.end(timed);
-        }
+        });
         self.shared.telemetry.closed(self.reason);
         self.shared.replenish(Ledger::release);
     }

@@ -1,7 +1,7 @@
 //! The guard that a caller holds, and the way back into the pool.
 
 use std::fmt;
-use std::marker::PhantomData;
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 
@@ -12,7 +12,7 @@ use super::ledger::Reason;
 use super::shared::{CloseOn, catch_panic};
 use super::telemetry::Timer;
 use super::validation::ProofOfLife;
-use crate::sync::pool::thread;
+use crate::sync::pool::panicking;
 
 /// A borrowed connection. It may move to another thread, and may outlive its pool's handles.
 ///
@@ -24,8 +24,6 @@ pub struct Pooled<M: Manager> {
     loan: Option<LoanId>,
     in_use: Timer,
     discarded: bool,
-    /// A panic may leave the connection half changed, whichever features are on.
-    _not_unwind_safe: PhantomData<dyn Send + Sync + Unpin>,
 }
 
 impl<M: Manager> Pooled<M> {
@@ -33,8 +31,7 @@ impl<M: Manager> Pooled<M> {
     pub(super) fn new(held: Held<M>, location: &'static Location<'static>, asked: Timer) -> Self {
         let shared = held.shared();
         let loan = shared.leaks.as_ref().map(|leaks| leaks.lend(location, shared.clock.now()));
-        let in_use = shared.telemetry.lent(asked);
-        Self { in_use, held, loan, discarded: false, _not_unwind_safe: PhantomData }
+        Self { in_use: shared.telemetry.lent(asked), held, loan, discarded: false }
     }
 
     /// Closes the connection, without a reset, so that it is never lent again.
@@ -47,6 +44,12 @@ impl<M: Manager> Pooled<M> {
     pub fn detach(mut connection: Self) -> M::Connection {
         connection.end_loan();
         connection.held.retire(Reason::Detached).leave_open()
+    }
+
+    /// Hashes all that the guard holds but its connection, for a model checker.
+    #[doc(hidden)]
+    pub fn hash_state(connection: &Self, state: &mut impl Hasher) {
+        (connection.held.entry(), connection.loan).hash(state);
     }
 
     #[inline(always)]
@@ -64,7 +67,7 @@ impl<M: Manager> Pooled<M> {
         if self.discarded {
             return Err(Reason::Discarded);
         }
-        if thread::panicking() {
+        if panicking() {
             return Err(Reason::HolderPanicked);
         }
         let Entry { connection, record, manager, shared, .. } = self.held.entry_mut();

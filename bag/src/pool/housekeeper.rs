@@ -8,13 +8,13 @@ use super::Manager;
 use super::calls::Call;
 use super::entry::{Closing, Held};
 use super::leaks::LeakHook;
-use super::ledger::Reason;
+use super::ledger::{Ledger, Reason};
 use super::shared::{CloseOn, Shared, catch_panic};
 use super::time::Nanos;
 use super::validation::validate;
 use super::workers::Priority;
 use crate::Reservation;
-use crate::sync::pool::spawn;
+use crate::sync::pool::{detach, only_result};
 
 /// How soon to go on with keepalives that had to wait for a thread.
 const CATCH_UP: Duration = Duration::from_millis(10);
@@ -22,9 +22,9 @@ const CATCH_UP: Duration = Duration::from_millis(10);
 impl<M: Manager> Shared<M> {
     pub(super) fn start_housekeeper(self: &Arc<Self>, on_leak: Option<LeakHook>) -> io::Result<()> {
         let shared = Arc::clone(self);
-        spawn("pool-housekeeper", move || shared.run_housekeeper(on_leak))?;
+        detach("pool-housekeeper", move || shared.run_housekeeper(on_leak))?;
         // Nobody else has the pool yet, so it cannot have closed and the thread cannot have ended.
-        self.ledger.lock().has_housekeeper = true;
+        self.ledger.with(|ledger| ledger.has_housekeeper = true);
         Ok(())
     }
 
@@ -32,9 +32,9 @@ impl<M: Manager> Shared<M> {
         let mut rest = self.settings.housekeeping_period;
         while self.sleep_while_open(rest) {
             let now = self.clock.now();
-            self.give_up_on_overdue();
-            rest = self.tend_idle(now);
-            self.order_past_stalled_connects();
+            only_result((), |()| _ = self.give_up_on_overdue());
+            rest = only_result((), |()| self.tend_idle(now));
+            only_result((), |()| self.order_past_stalled_connects());
             self.replenish(|_| {});
             for leak in self.leaks.iter().flat_map(|leaks| leaks.overdue(now)) {
                 catch_panic(|| match &on_leak {
@@ -52,17 +52,17 @@ impl<M: Manager> Shared<M> {
         let settings = &self.settings;
         let mut rest = settings.housekeeping_period;
         let version = self.version();
-        let size = self.ledger.lock().size;
+        let size = self.ledger.with(|ledger| ledger.size);
         let can_shrink = settings.can_shrink(size);
         self.working_set.start_again(can_shrink);
         let mut surplus =
             if can_shrink { self.idle().count().saturating_sub(size.min_idle) } else { 0 };
         let close = |closing: Closing<M>| closing.run(CloseOn::Background);
         for id in self.idle() {
-            let Some(mut idle) = self.reserve_reviewed(id, version, close) else {
+            let Some(idle) = self.reserve_reviewed(id, version, close) else {
                 continue;
             };
-            let record = *idle.record();
+            let record = idle.with(|record| *record);
             let reason = if now >= record.expires {
                 Reason::Expired
             } else if surplus > 0 && now >= record.used + settings.idle_timeout {
@@ -94,8 +94,7 @@ impl<M: Manager> Shared<M> {
 
     /// Gives a waiter whose own connect hangs a second one.
     fn order_past_stalled_connects(self: &Arc<Self>) {
-        let stalled = self.ledger.lock().stalled();
-        if stalled && self.bag.waiting() > 0 {
+        if self.ledger.with(Ledger::stalled) && self.bag.waiting() > 0 {
             self.order_one();
         }
     }

@@ -33,15 +33,14 @@ impl<M: Manager> Shared<M> {
         let timeout = Nanos::from(self.settings.timeout_of(call));
         TimedCall((timeout != Nanos::NEVER).then(|| {
             let due = self.clock.read() + timeout;
-            (self.ledger.lock().calls.begin(call, due), due)
+            (self.ledger.with(|ledger| ledger.calls.begin(call, due)), due)
         }))
     }
 
     pub(super) fn end(&self, timed: TimedCall) -> Ending {
         let Some((id, due)) = timed.0 else { return Ending::InTime };
         let is_late = self.clock.read() >= due;
-        let hung = self.ledger.lock().end_call(id);
-        match hung {
+        match self.ledger.with(|ledger| ledger.end_call(id)) {
             Some(hung) => {
                 self.workers_for(hung).into_iter().for_each(|workers| workers.take_back_one());
                 Ending::Hung
@@ -57,14 +56,14 @@ impl<M: Manager> Shared<M> {
             return None;
         }
         let now = self.clock.read();
-        let mut ledger = self.ledger.lock();
-        let hung = ledger.declare_hung(now);
-        // Under the lock, or the distrust could fall on the connection that fills the new room.
-        if hung.iter().any(|call| call.is_validation()) {
-            self.distrust_all();
-        }
-        let next_due = ledger.calls.next_due();
-        drop(ledger);
+        let (hung, next_due) = self.ledger.with(|ledger| {
+            let hung = ledger.declare_hung(now);
+            // Under the lock, or the distrust could fall on the connection that fills the new room.
+            if hung.iter().any(|call| call.is_validation()) {
+                self.distrust_all();
+            }
+            (hung, ledger.calls.next_due())
+        });
         for &call in &hung {
             self.telemetry.hung(call);
             if call.is_validation() {

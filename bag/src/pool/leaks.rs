@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::time::Nanos;
-use crate::sync::Mutex;
+use crate::sync::Locked;
 
 /// A connection that has been held for longer than the pool's leak threshold.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -27,9 +27,10 @@ impl fmt::Display for Leak {
 
 pub(super) type LeakHook = Box<dyn Fn(&Leak) + Send + Sync>;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct LoanId(u64);
 
+#[derive(Hash)]
 struct Loan {
     location: &'static Location<'static>,
     since: Nanos,
@@ -38,23 +39,24 @@ struct Loan {
 
 pub(super) struct Leaks {
     threshold: Duration,
-    loans: Mutex<BTreeMap<LoanId, Loan>>,
+    loans: Locked<BTreeMap<LoanId, Loan>>,
 }
 
 impl Leaks {
     pub(super) fn new(threshold: Duration) -> Self {
-        Self { threshold, loans: Mutex::new(BTreeMap::new()) }
+        Self { threshold, loans: Locked::new(BTreeMap::new()) }
     }
 
     pub(super) fn lend(&self, location: &'static Location<'static>, since: Nanos) -> LoanId {
-        let mut loans = self.loans.lock();
-        let id = LoanId(loans.last_key_value().map_or(0, |(newest, _)| newest.0 + 1));
-        loans.insert(id, Loan { location, since, reported: false });
-        id
+        self.loans.with(|loans| {
+            let id = LoanId(loans.last_key_value().map_or(0, |(newest, _)| newest.0 + 1));
+            loans.insert(id, Loan { location, since, reported: false });
+            id
+        })
     }
 
     pub(super) fn end(&self, loan: LoanId) {
-        self.loans.lock().remove(&loan);
+        self.loans.with(|loans| _ = loans.remove(&loan));
     }
 
     /// The loans that have passed the threshold since the last call.
@@ -65,6 +67,6 @@ impl Leaks {
             loan.reported |= is_news;
             is_news.then_some(Leak { location: loan.location, held_for })
         };
-        self.loans.lock().values_mut().filter_map(report_once).collect()
+        self.loans.with(|loans| loans.values_mut().filter_map(report_once).collect())
     }
 }

@@ -19,7 +19,7 @@ use super::workers::MAX_THREADS;
 
 /// Counts the commands that can stop a loan. A connection that was found fit at the current version
 /// needs no other look here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Version(pub(super) u64);
 
 impl Version {
@@ -28,7 +28,7 @@ impl Version {
     pub(super) const NONE: Self = Self(u64::MAX);
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct Size {
     pub(super) max: usize,
     pub(super) min_idle: usize,
@@ -44,7 +44,7 @@ pub(super) enum Command {
     Close,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Mode {
     Running,
     Suspended,
@@ -52,7 +52,7 @@ pub(super) enum Mode {
 }
 
 /// Why a connection is closed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Reason {
     Discarded,
     /// Not closed, but given to its holder for good.
@@ -70,7 +70,7 @@ pub(super) enum Reason {
 }
 
 /// What the commands so far mean for one connection.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) enum Review {
     /// It may be lent, until this version is out of date.
     Lend(Version),
@@ -81,7 +81,7 @@ pub(super) enum Review {
 }
 
 /// Whom new connections could be ordered for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum RoomFor {
     Nobody,
     Waiters,
@@ -98,7 +98,7 @@ pub(super) struct Demand {
 /// How many connects run at once for the minimum alone, so that a large pool starts gently.
 const MAX_CONNECTS_FOR_MIN_IDLE: usize = 4;
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(super) struct Ledger {
     pub(super) size: Size,
     pub(super) mode: Mode,

@@ -15,6 +15,7 @@
 //! By that barrier, either the owner finds the entry free, or the holder sees the new version and
 //! sweeps the bag itself. A sweeper is a holder too, so it ends with the same check.
 
+use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
@@ -30,7 +31,8 @@ use super::time::Clock;
 use super::workers::Workers;
 use super::working_set::WorkingSet;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Mutex, Parker};
+use crate::sync::pool::only_result;
+use crate::sync::{AtomicU64, Locked, Parker};
 use crate::{ConcurrentBag, EntryId, EntryState, Reservation};
 
 /// Where to close a connection, which may block for as long as the driver likes.
@@ -42,7 +44,7 @@ pub(super) enum CloseOn {
 
 pub(super) struct Shared<M: Manager> {
     pub(super) bag: ConcurrentBag<EntryCell<M>>,
-    pub(super) ledger: crossbeam_utils::CachePadded<Mutex<Ledger>>,
+    pub(super) ledger: crossbeam_utils::CachePadded<Locked<Ledger>>,
     /// A copy of the ledger's version, written under its lock.
     version: AtomicU64,
     /// See [`DeathCount`](super::validation::DeathCount).
@@ -74,7 +76,7 @@ impl<M: Manager> Shared<M> {
                 bag: ConcurrentBag::with_demand_hook(move |_| {
                     this.upgrade().expect("the hook's caller owns the pool").order_one();
                 }),
-                ledger: Mutex::new(Ledger::new(size)).into(),
+                ledger: Locked::new(Ledger::new(size)).into(),
                 version: AtomicU64::new(Version::FIRST.0),
                 deaths: AtomicU64::new(0),
                 working_set: WorkingSet::new(settings.can_shrink(size)),
@@ -108,7 +110,7 @@ impl<M: Manager> Shared<M> {
 
     #[cold]
     fn consult_ledger(&self, record: &mut Record) -> Review {
-        let review = self.ledger.lock().review(record.opened_under);
+        let review = self.ledger.with(|ledger| ledger.review(record.opened_under));
         if let Review::Lend(version) = review {
             record.reviewed_under = version;
         }
@@ -118,12 +120,13 @@ impl<M: Manager> Shared<M> {
     pub(super) fn command(self: &Arc<Self>, command: Command) {
         if let Command::Close = command {
             // First, so that callers leave at once and do not join in the sweep.
-            self.bag.close();
+            only_result((), |()| self.bag.close());
         }
-        let mut ledger = self.ledger.lock();
-        let may_close_some = ledger.apply(command);
-        self.version.store(ledger.version.0, Relaxed);
-        drop(ledger);
+        let may_close_some = self.ledger.with(|ledger| {
+            let may_close_some = ledger.apply(command);
+            self.version.store(ledger.version.0, Relaxed);
+            may_close_some
+        });
         self.telemetry.commanded(command);
         if matches!(command, Command::Resume | Command::Close) {
             self.sleepers.wake_all();
@@ -134,15 +137,17 @@ impl<M: Manager> Shared<M> {
         if !may_close_some {
             return;
         }
-        self.bag.barrier();
+        only_result((), |()| self.bag.barrier());
         if matches!(command, Command::Close) {
             self.sweep_if_outdated(Version::FIRST);
             self.wait_for_own_work();
             catch_panic(|| self.telemetry.publish(|| self.stats()));
         } else {
-            let closes = Closes::new();
-            self.sweep_if_outdated_with(Version::FIRST, |closing| closes.start(closing));
-            closes.wait(self.settings.close_timeout);
+            only_result((), |()| {
+                let closes = Closes::new();
+                self.sweep_if_outdated_with(Version::FIRST, |closing| closes.start(closing));
+                closes.wait(self.settings.close_timeout);
+            });
         }
     }
 
@@ -151,18 +156,18 @@ impl<M: Manager> Shared<M> {
     /// that is reserved is about to be closed by somebody else's sweep.
     fn wait_for_own_work(&self) {
         let parker = Parker::current();
-        let has_ended = || self.ledger.lock().work_has_ended();
+        let has_ended = || self.ledger.with(Ledger::work_has_ended);
         let is_swept = || self.bag.entries().all(|(_, state)| state != EntryState::Reserved);
         self.sleepers.wait_on(&parker, self.settings.close_timeout, || {
-            has_ended() && self.validators.is_idle(parker.waker()) && is_swept() && has_ended()
+            only_result((), |()| {
+                has_ended() && self.validators.is_idle(parker.waker()) && is_swept() && has_ended()
+            })
         });
     }
 
     /// Makes a change to the ledger that may end some work, and wakes whoever waits for that.
-    pub(super) fn account<R>(&self, change: impl FnOnce(&mut Ledger) -> R) -> R {
-        let mut ledger = self.ledger.lock();
-        let (result, awaited) = (change(&mut ledger), ledger.take_awaited());
-        drop(ledger);
+    pub(super) fn account<R: Hash>(&self, change: impl Fn(&mut Ledger) -> R) -> R {
+        let (result, awaited) = self.ledger.with(|ledger| (change(ledger), ledger.take_awaited()));
         if awaited {
             self.sleepers.wake_all();
         }
@@ -176,15 +181,17 @@ impl<M: Manager> Shared<M> {
     }
 
     #[inline]
-    fn sweep_if_outdated_with(&self, mut version: Version, close: impl Fn(Closing<M>)) {
-        loop {
-            let latest = self.version();
-            if latest == version {
-                return;
+    fn sweep_if_outdated_with(&self, version: Version, close: impl Fn(Closing<M>)) {
+        only_result(version, |mut version| {
+            loop {
+                let latest = self.version();
+                if latest == version {
+                    return;
+                }
+                version = latest;
+                only_result((), |()| self.sweep(version, &close));
             }
-            version = latest;
-            self.sweep(version, &close);
-        }
+        });
     }
 
     #[cold]
@@ -207,12 +214,19 @@ impl<M: Manager> Shared<M> {
         version: Version,
         close: impl Fn(Closing<M>),
     ) -> Option<Reservation<'_, EntryCell<M>>> {
-        let mut reservation = self.bag.reserve(id)?;
-        let Review::Close(reason) = self.review(reservation.record(), version) else {
+        let reservation = self.bag.reserve(id)?;
+        let Review::Close(reason) = reservation.with(|record| self.review(record, version)) else {
             return Some(reservation);
         };
         close(Held::removed(Reservation::remove(reservation)).take_to_close(reason));
         None
+    }
+}
+
+/// Tells one pool from another.
+impl<M: Manager> Hash for Shared<M> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.ledger.hash(state);
     }
 }
 

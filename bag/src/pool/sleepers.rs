@@ -3,18 +3,18 @@
 //! A sleeper signs in and then looks at its condition. A waker makes the condition true and then
 //! reads the list. The list's lock orders the two, so one of them sees the other.
 
-use std::task::Waker;
 use std::time::Duration;
 
 use super::Manager;
 use super::shared::Shared;
-use crate::sync::{Deadline, Mutex, Parker};
+use crate::sync::pool::only_result;
+use crate::sync::{Deadline, Locked, Parker, Wakeup};
 
-pub(super) struct Sleepers(Mutex<Vec<Waker>>);
+pub(super) struct Sleepers(Locked<Vec<Wakeup>>);
 
 impl Sleepers {
     pub(super) fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(Locked::new(Vec::new()))
     }
 
     /// Returns true once `done` does, and false once `timeout` has passed.
@@ -30,23 +30,28 @@ impl Sleepers {
         done: impl Fn() -> bool,
     ) -> bool {
         let (waker, deadline) = (parker.waker(), Deadline::after(timeout));
-        self.0.lock().push(waker.clone());
-        let in_time = loop {
-            if done() {
-                break true;
+        self.0.with(|sleepers| sleepers.push(Wakeup(waker.clone())));
+        let in_time = only_result((), |()| {
+            loop {
+                if done() {
+                    break true;
+                }
+                if !parker.park(deadline) {
+                    break false;
+                }
             }
-            if !parker.park(deadline) {
-                break false;
-            }
-        };
-        self.0.lock().retain(|sleeper| sleeper.data() != waker.data());
+        });
+        self.0.with(|sleepers| sleepers.retain(|sleeper| sleeper.0.data() != waker.data()));
         in_time
     }
 
     /// Makes every sleeper look at its condition again.
     pub(super) fn wake_all(&self) {
-        let sleepers = self.0.lock().clone();
-        sleepers.iter().for_each(Waker::wake_by_ref);
+        let copy = |sleeper: &Wakeup| Wakeup(sleeper.0.clone());
+        only_result((), |()| {
+            let sleepers: Vec<_> = self.0.with(|sleepers| sleepers.iter().map(copy).collect());
+            sleepers.iter().for_each(|sleeper| sleeper.0.wake_by_ref());
+        });
     }
 }
 

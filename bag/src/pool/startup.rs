@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::shared::catch_panic;
 use super::{ConnectFailure, Manager, StartError, ValidationFailure};
-use crate::sync::pool::spawn;
+use crate::sync::pool::detach;
 use crate::sync::{Deadline, Parker};
 
 /// A connection that the manager closes, unless it is taken out.
@@ -24,7 +24,7 @@ impl<M: Manager> FirstConnection<M> {
             drop(answer.send(Self::open_here(manager)));
             caller.wake();
         };
-        spawn("pool-connect", connector)
+        detach("pool-connect", connector)
             .map_err(|error| StartError::Connect(ConnectFailure::NoThread(error)))?;
         loop {
             let in_time = parker.park(deadline);

@@ -19,23 +19,22 @@ use super::error::ConnectFailure;
 use super::ledger::{Demand, Ledger, Review, RoomFor, Version};
 use super::shared::{CloseOn, Shared, catch_panic};
 use super::validation::{DeathCount, ProofOfLife};
-use crate::sync::pool::{jitter, spawn};
+use crate::sync::pool::{detach_given, jitter, only_result};
 
 /// The largest share of its lifetime that a connection loses to jitter.
 const LIFETIME_JITTER: f64 = 0.1;
 
 impl<M: Manager> Shared<M> {
     pub(super) fn order_one(self: &Arc<Self>) {
-        let orders = self.ledger.lock().order(1);
-        self.start_connectors(orders);
+        only_result((), |()| self.start_connectors(self.ledger.with(|ledger| ledger.order(1))));
     }
 
     /// Makes a change to the ledger, and then opens whatever is needed and now fits.
-    pub(super) fn replenish(self: &Arc<Self>, change: impl FnOnce(&mut Ledger)) {
-        self.start_connectors(self.order_after(change));
+    pub(super) fn replenish(self: &Arc<Self>, change: impl Fn(&mut Ledger)) {
+        only_result((), |()| self.start_connectors(self.order_after(&change)));
     }
 
-    fn order_after(&self, change: impl FnOnce(&mut Ledger)) -> usize {
+    fn order_after(&self, change: impl Fn(&mut Ledger)) -> usize {
         let room_for = self.account(|ledger| {
             change(ledger);
             ledger.room_for()
@@ -50,13 +49,13 @@ impl<M: Manager> Shared<M> {
                 Demand { listed_in_use: self.listed_in_use(), waiting: self.bag.waiting() }
             }
         };
-        self.ledger.lock().order_for(demand)
+        self.ledger.with(|ledger| ledger.order_for(demand))
     }
 
     fn start_connectors(self: &Arc<Self>, orders: usize) {
         for _ in 0..orders {
-            let shared = Arc::clone(self);
-            if let Err(error) = spawn("pool-connect", move || shared.run_connector()) {
+            if let Err(error) = detach_given("pool-connect", Arc::clone(self), Self::run_connector)
+            {
                 // The housekeeper's next pass tries again.
                 self.telemetry.connect_failed(ConnectFailure::NoThread(error));
                 self.account(Ledger::cancel);
@@ -69,14 +68,15 @@ impl<M: Manager> Shared<M> {
         let mut back_off = BackOff::default();
         while let Some(manager) = self.manager_after_pause() {
             let report = |failure| self.telemetry.connect_failed(failure);
-            let connected = self.connect(manager).map_err(report).is_ok();
+            let connected =
+                only_result(manager, |manager| self.connect(manager).map_err(report).is_ok());
             if connected {
                 back_off = BackOff::default();
             } else {
                 self.sleep_while_open(back_off.after_failure(self.settings.connection_timeout));
             }
             let finish = if connected { Ledger::end_connector } else { Ledger::cancel };
-            let orders = self.order_after(finish);
+            let orders = only_result((), |()| self.order_after(finish));
             let Some(others) = orders.checked_sub(1) else { return };
             self.start_connectors(others);
         }
@@ -85,13 +85,15 @@ impl<M: Manager> Shared<M> {
 
     /// Sits out any [pause](super::back_off::Pause), and gives `None` if the pool has closed.
     fn manager_after_pause(&self) -> Option<Arc<M>> {
-        let until = self.settings.validates().then(|| self.ledger.lock().pause.until()).flatten();
-        if let Some(until) = until
-            && let left = until.since(self.clock.now())
-            && !left.is_zero()
-        {
-            self.sleep_while_open(left);
-        }
+        only_result((), |()| {
+            if self.settings.validates()
+                && let Some(until) = self.ledger.with(|ledger| ledger.pause.until())
+                && let left = until.since(self.clock.now())
+                && !left.is_zero()
+            {
+                self.sleep_while_open(left);
+            }
+        });
         self.manager.upgrade().filter(|_| !self.bag.is_closed())
     }
 
@@ -108,17 +110,16 @@ impl<M: Manager> Shared<M> {
 
     /// Gives a new pool the connection that was opened for it.
     pub(super) fn adopt(self: &Arc<Self>, manager: Arc<M>, connection: M::Connection) {
-        assert_eq!(self.ledger.lock().order(1), 1, "a new pool has room");
+        assert_eq!(self.ledger.with(|ledger| ledger.order(1)), 1, "a new pool has room");
         let record = self.new_record(self.version(), self.deaths());
         self.admit(Held::new(self, manager, connection, record));
-        self.ledger.lock().end_connector();
+        self.ledger.with(Ledger::end_connector);
     }
 
     fn admit(&self, mut held: Held<M>) {
         self.telemetry.opened();
         let opened_under = held.entry().record.opened_under;
-        let review = self.ledger.lock().admit(opened_under);
-        match review {
+        match self.ledger.with(|ledger| ledger.admit(opened_under)) {
             // In the background: until this connector is done, a waiter may be counting on it.
             Review::Close(reason) => held.take_to_close(reason).run(CloseOn::Background),
             Review::Withhold => held.put_in_bag(opened_under, CloseOn::Background),

@@ -1,31 +1,88 @@
 //! The part of `crate::sync` that only the pool needs: threads, time and chance.
 
-use std::io;
-#[cfg(not(any(loom, shuttle)))]
-pub(crate) use std::{thread, time::Instant};
-
 #[cfg(any(loom, shuttle))]
-pub(crate) use bagcheck_sync::{thread, time::Instant};
+pub(crate) use bagcheck_sync::{
+    narrow::{Pocket as HashedCell, detach, detach_given, only_result},
+    thread::panicking,
+    time::Instant,
+};
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use {
+    native::{HashedCell, detach, detach_given, detach_or_run, only_result},
+    std::{thread::panicking, time::Instant},
+};
 
-/// Starts a thread that nobody joins. If that fails, `body` is dropped here.
+/// A model is never refused a thread.
+#[cfg(any(loom, shuttle))]
 #[track_caller]
-pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let thread = thread::Builder::new().name(name.to_owned());
-    #[cfg(all(test, not(any(loom, shuttle))))]
-    let thread = crate::pool::tests::refused_threads::maybe_refused(thread);
-    thread.spawn(body).map(drop)
+pub(crate) fn detach_or_run(name: &str, job: impl FnOnce() + Send + 'static) {
+    let _ = detach(name, job);
 }
 
-/// Runs `job` on a thread of its own, or on this one if the system refuses another.
-#[track_caller]
-pub(crate) fn spawn_or_run<J: FnOnce() + Send + 'static>(name: &str, job: J) {
-    if MODELLED {
-        return spawn(name, job).expect("a model is never refused a thread");
+#[cfg(not(any(loom, shuttle)))]
+mod native {
+    use std::cell::Cell;
+    use std::hash::{Hash, Hasher};
+    use std::sync::mpsc;
+    use std::{io, thread};
+
+    /// Tells one lock from another, as a model's does.
+    impl<T> Hash for crate::sync::Locked<T> {
+        fn hash<H: Hasher>(&self, state: &mut H) {
+            std::ptr::hash(self, state);
+        }
     }
-    let (give, take) = std::sync::mpsc::sync_channel::<J>(1);
-    // A refusal drops `take`, and so the job comes back.
-    let _ = spawn(name, move || take.recv().into_iter().for_each(|job| job()));
-    give.send(job).unwrap_or_else(|refused| (refused.0)());
+
+    /// A place for one value, which a model knows by its hash.
+    pub(crate) struct HashedCell<T>(Cell<Option<T>>);
+
+    impl<T> HashedCell<T> {
+        pub(crate) fn empty() -> Self {
+            Self(Cell::new(None))
+        }
+
+        #[inline(always)]
+        pub(crate) fn take(&self) -> Option<T> {
+            self.0.take()
+        }
+
+        #[inline(always)]
+        pub(crate) fn put(&self, value: T) {
+            // The cell is empty, and forgetting that spares a call to find it out.
+            std::mem::forget(self.0.replace(Some(value)));
+        }
+    }
+
+    /// Calls `f`, and tells a model that nothing but its result gets out. `given` is not a `&mut`.
+    #[inline(always)]
+    pub(crate) fn only_result<A, R>(given: A, f: impl Fn(A) -> R) -> R {
+        f(given)
+    }
+
+    /// Starts a thread that nobody joins. If that fails, `body` is dropped here.
+    pub(crate) fn detach(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        let thread = thread::Builder::new().name(name.to_owned());
+        #[cfg(test)]
+        let thread = crate::pool::tests::refused_threads::maybe_refused(thread);
+        thread.spawn(body).map(drop)
+    }
+
+    /// Runs `job` on a thread of its own, or on this one if the system refuses another.
+    pub(crate) fn detach_or_run<J: FnOnce() + Send + 'static>(name: &str, job: J) {
+        let (give, take) = mpsc::sync_channel::<J>(1);
+        // A refusal drops `take`, and so the job comes back.
+        let _ = detach(name, move || take.recv().into_iter().for_each(|job| job()));
+        give.send(job).unwrap_or_else(|refused| (refused.0)());
+    }
+
+    /// [`detach`], for a thread that a model knows by the hash of `given` alone.
+    pub(crate) fn detach_given<T: Send + 'static>(
+        name: &'static str,
+        given: T,
+        body: fn(T),
+    ) -> io::Result<()> {
+        detach(name, move || body(given))
+    }
 }
 
 const MODELLED: bool = cfg!(any(loom, shuttle));

@@ -66,17 +66,21 @@ impl<M: Manager> Shared<M> {
             EntryState::InUse => in_use += 1,
             EntryState::Free | EntryState::Reserved => idle += 1,
         });
-        let ledger = self.ledger.lock();
-        Stats {
+        let accounts = self.ledger.with(|ledger| Stats {
             max_size: ledger.size.max,
             open: ledger.open(),
             opening: ledger.opening,
             active: ledger.borrowed(in_use),
             idle,
             hung: ledger.hung(),
+            pending: 0,
+            timeouts: 0,
+            suspended: ledger.mode == Mode::Suspended,
+        });
+        Stats {
             pending: self.telemetry.pending.load(Relaxed),
             timeouts: self.telemetry.timeouts.load(Relaxed),
-            suspended: ledger.mode == Mode::Suspended,
+            ..accounts
         }
     }
 }

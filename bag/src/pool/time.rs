@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::sync::pool::Stopwatch;
 
 /// A length of time, or a moment counted from the start of the pool. The largest means never.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Nanos(u64);
 
 impl Nanos {

@@ -13,13 +13,14 @@ use super::shared::{Shared, catch_panic};
 use super::time::Nanos;
 use super::{Manager, ValidationFailure};
 use crate::sync::Ordering::Relaxed;
+use crate::sync::pool::only_result;
 
 /// How many of the pool's connections have been found dead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct DeathCount(u64);
 
 /// The latest sign that a connection works.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct ProofOfLife {
     /// When the driver call ended.
     pub(super) at: Nanos,
@@ -50,7 +51,11 @@ impl<M: Manager> Shared<M> {
 }
 
 /// Gives the connection back if it passes in time, and otherwise retires it.
-pub(super) fn validate<M: Manager>(mut held: Held<M>, call: Call) -> Result<Held<M>, Closing<M>> {
+pub(super) fn validate<M: Manager>(held: Held<M>, call: Call) -> Result<Held<M>, Closing<M>> {
+    only_result(held, |held| judge(held, call))
+}
+
+fn judge<M: Manager>(mut held: Held<M>, call: Call) -> Result<Held<M>, Closing<M>> {
     let Entry { connection, record, manager, shared, .. } = held.entry_mut();
     if shared.bag.is_closed() {
         return Err(held.retire(Reason::PoolClosed));
@@ -62,7 +67,7 @@ pub(super) fn validate<M: Manager>(mut held: Held<M>, call: Call) -> Result<Held
         (Ending::InTime, Some(Ok(()))) => {
             record.proof = ProofOfLife { at: shared.clock.now(), deaths };
             shared.telemetry.validated();
-            shared.ledger.lock().pause = Pause::default();
+            shared.ledger.with(|ledger| ledger.pause = Pause::default());
             return Ok(held);
         }
         (Ending::Late, Some(Ok(()))) => ValidationFailure::TimedOut,
@@ -72,6 +77,6 @@ pub(super) fn validate<M: Manager>(mut held: Held<M>, call: Call) -> Result<Held
     shared.telemetry.validation_failed(failure);
     shared.distrust_all();
     let (now, timeout) = (shared.clock.now(), shared.settings.connection_timeout);
-    shared.ledger.lock().pause.after_failure(record.opened, now, timeout);
+    shared.ledger.with(|ledger| ledger.pause.after_failure(record.opened, now, timeout));
     Err(held.retire(Reason::FailedValidation))
 }

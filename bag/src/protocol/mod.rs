@@ -69,8 +69,8 @@ impl<T> ConcurrentBag<T> {
 
     #[cold]
     fn serve(&self, claim: Claim<'_, T>) {
-        if let Some(waker) = self.waiters.serve(claim, Service::Invitation) {
-            waking::wake(waker);
+        if let Some(wakeup) = self.waiters.serve(claim, Service::Invitation) {
+            waking::wake(wakeup);
         }
     }
 

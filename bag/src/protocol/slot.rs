@@ -28,7 +28,7 @@ pub(crate) use self::word::{Generation, Purpose};
 use self::word::{SlotWord, State};
 use crate::id::{BagId, EntryId, EntryState, Index, Place};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicU64, UnsafeCell};
+use crate::sync::{AtomicU64, SetBits, UnsafeCell};
 use crate::tuning::hints::Link;
 
 pub(crate) struct Slot<T> {
@@ -62,39 +62,31 @@ impl<T> Slot<T> {
     /// Takes whichever entry is here, if it is free.
     #[inline]
     pub(crate) fn claim_any(&self) -> Option<Claim<'_, T>> {
-        let generation = self.take_any(State::Free, Purpose::Borrow)?;
+        let generation = self.take(None, State::Free, Purpose::Borrow)?;
         Some(Claim { slot: self, generation, _value: PhantomData })
     }
 
     /// Takes the entry of this generation, if it is still here and free.
     #[inline]
     pub(crate) fn claim(&self, generation: Generation, purpose: Purpose) -> Option<Claim<'_, T>> {
-        let won = self.take(generation, State::Free, purpose);
-        won.then_some(Claim { slot: self, generation, _value: PhantomData })
+        let generation = self.take(Some(generation), State::Free, purpose)?;
+        Some(Claim { slot: self, generation, _value: PhantomData })
     }
 
     /// Takes the slot for a new entry, if it is vacant.
     #[inline]
     pub(crate) fn occupy(&self) -> Option<Vacancy<'_, T>> {
-        Some(Vacancy { slot: self, generation: self.take_any(State::Vacant, Purpose::Reserve)? })
+        Some(Vacancy { slot: self, generation: self.take(None, State::Vacant, Purpose::Reserve)? })
     }
 
-    /// Looks before it tries, so that a scan writes to no slot that it passes. If the word changes
-    /// in between, somebody else has taken the slot.
+    /// The one compare-and-swap. It compares the state, and the generation too if one is given.
     #[inline]
-    fn take_any(&self, from: State, purpose: Purpose) -> Option<Generation> {
-        // Relaxed: the compare-and-swap checks what this sees.
-        let seen = SlotWord(self.word.load(Relaxed));
-        (seen.is(from) && self.take(seen.generation(), from, purpose)).then_some(seen.generation())
-    }
-
-    /// The one compare-and-swap that makes a holder.
-    #[inline]
-    fn take(&self, generation: Generation, from: State, purpose: Purpose) -> bool {
-        let from = SlotWord::new(generation, from);
-        let to = SlotWord::new(generation, purpose.state());
+    fn take(&self, only: Option<Generation>, from: State, purpose: Purpose) -> Option<Generation> {
+        let mask = if only.is_some() { u64::MAX } else { SlotWord::STATE_BITS };
+        let bits = |state| SlotWord::new(only.unwrap_or(Generation::FIRST), state).0;
         // Acquire: receives the slot from the Release in `Claim::free` or `Claim::empty`.
-        self.word.compare_exchange(from.0, to.0, Acquire, Relaxed).is_ok()
+        let before = self.word.set_bits(mask, bits(from), bits(purpose.state()), Acquire)?;
+        Some(SlotWord(before).generation())
     }
 
     /// The entry here and its state at some recent moment.
@@ -174,5 +166,11 @@ impl<'a, T> Vacancy<'a, T> {
     #[inline]
     pub(crate) fn index(&self) -> Index {
         self.slot.index
+    }
+}
+
+impl<T> std::hash::Hash for Vacancy<'_, T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.slot.id(self.generation).place.hash(state);
     }
 }

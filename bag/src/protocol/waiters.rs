@@ -22,30 +22,32 @@
 //!
 //! So those who queue behind the first need neither a fence nor a scan.
 //!
-//! Wakers are woken and dropped only outside the lock, since that may run any code.
+//! Wakers are returned to the caller, to be woken or dropped outside the lock.
 
 use std::task::Waker;
 
 use super::slot::{Claim, DetachedClaim, Purpose};
 use crate::id::Place;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicBool, Mutex, MutexGuard};
+use crate::sync::{AtomicBool, Locked, Wakeup};
 use crate::tuning::{Line, Signal, Slots, Ticket};
 
 /// How a waiter is to be served. The later is the surer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Service {
     Invitation,
     Handoff,
 }
 
 /// What a served waiter has yet to collect.
+#[derive(Hash)]
 pub(crate) enum Offer {
     Invitation(Place),
     Handoff(DetachedClaim),
 }
 
 /// What a waiter finds when it looks at its place.
+#[derive(Hash)]
 pub(crate) enum Status {
     /// It has just entered the queue, or lost a race and entered it again.
     Queued(Ticket),
@@ -58,13 +60,14 @@ pub(crate) enum Status {
     Closed,
 }
 
+#[derive(Hash)]
 struct Waiter {
-    waker: Waker,
+    wakeup: Wakeup,
     service: Service,
 }
 
 /// Until the bag closes, each live ticket is in exactly one of the two lines.
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct Queue {
     waiting: Line<Waiter>,
     served: Line<Offer>,
@@ -74,12 +77,12 @@ pub(crate) struct Waiters {
     pub(crate) signal: Signal,
     /// Relaxed throughout: it publishes nothing, and waiters read it under the lock.
     closed: AtomicBool,
-    queue: crossbeam_utils::CachePadded<Mutex<Queue>>,
+    queue: crossbeam_utils::CachePadded<Locked<Queue>>,
 }
 
 impl Waiters {
     pub(crate) fn new() -> Self {
-        let queue = Mutex::new(Queue::default()).into();
+        let queue = Locked::new(Queue::default()).into();
         Self { signal: Signal::new(), closed: AtomicBool::new(false), queue }
     }
 
@@ -90,115 +93,116 @@ impl Waiters {
 
     /// How many waiters nobody has served.
     pub(crate) fn len(&self) -> usize {
-        self.queue.lock().waiting.len()
+        self.queue.with(|queue| queue.waiting.len())
     }
 
     /// Orders this thread against all that others do under the queue's lock.
     pub(crate) fn lock_and_unlock(&self) {
-        drop(self.queue.lock());
+        self.queue.with(|_| ());
     }
 
     /// Queues a new waiter, unless it finds an entry after all.
     pub(crate) fn join<T>(&self, waker: &Waker, service: Service, slots: &Slots<T>) -> Status {
-        let waiter = Waiter { waker: waker.clone(), service };
-        let queue = self.queue.lock();
-        if self.is_closed() {
-            return Status::Closed;
-        }
-        let ticket = Ticket::after(queue.waiting.newest().max(queue.served.newest()));
-        self.enqueue(queue, ticket, waiter, slots)
+        let waiter = Waiter { wakeup: Wakeup(waker.clone()), service };
+        let (status, _dropped_after_unlock) = self.queue.with_given(waiter, |queue, waiter| {
+            if self.is_closed() {
+                return (Status::Closed, Some(waiter.wakeup));
+            }
+            let ticket = Ticket::after(queue.waiting.newest().max(queue.served.newest()));
+            self.enqueue(queue, ticket, waiter, slots)
+        });
+        status
     }
 
     /// Serves the oldest waiter with this entry, or frees it if nobody waits after all.
     ///
     /// The entry is freed under the lock, so a waiter that comes later sees it without a fence.
     /// The waiter gets a handoff if either it or `service` asks for one.
-    pub(crate) fn serve<T>(&self, claim: Claim<'_, T>, service: Service) -> Option<Waker> {
-        let mut queue = self.queue.lock();
-        let Some(ticket) = queue.waiting.oldest() else {
-            claim.free();
-            return None;
-        };
-        let waiter = self.dequeue(&mut queue, ticket).expect("the oldest ticket is in the line");
-        let offer = match waiter.service.max(service) {
-            Service::Invitation => {
-                let place = claim.id().place;
+    pub(crate) fn serve<T>(&self, claim: Claim<'_, T>, service: Service) -> Option<Wakeup> {
+        self.queue.with_given(claim, |queue, claim| {
+            let Some(ticket) = queue.waiting.oldest() else {
                 claim.free();
-                Offer::Invitation(place)
-            }
-            Service::Handoff => {
-                claim.mark_in_use();
-                Offer::Handoff(claim.detach())
-            }
-        };
-        queue.served.insert(ticket, offer);
-        Some(waiter.waker)
+                return None;
+            };
+            let waiter = self.dequeue(queue, ticket).expect("the oldest ticket is in the line");
+            let offer = match waiter.service.max(service) {
+                Service::Invitation => {
+                    let place = claim.id().place;
+                    claim.free();
+                    Offer::Invitation(place)
+                }
+                Service::Handoff => {
+                    claim.mark_in_use();
+                    Offer::Handoff(claim.detach())
+                }
+            };
+            queue.served.insert(ticket, offer);
+            Some(waiter.wakeup)
+        })
     }
 
     /// Collects the waiter's offer. The ticket stays live only if it is still or again queued.
     pub(crate) fn collect<T>(&self, ticket: Ticket, waker: &Waker, slots: &Slots<T>) -> Status {
-        let mut queue = self.queue.lock();
-        if let Some(waiter) = queue.waiting.get_mut(ticket) {
-            if !waiter.waker.will_wake(waker) {
-                let _outdated = std::mem::replace(&mut waiter.waker, waker.clone());
-                drop(queue);
+        let (status, _dropped_after_unlock) = self.queue.with(|queue| {
+            if let Some(waiter) = queue.waiting.get_mut(ticket) {
+                let outdated = !waiter.wakeup.0.will_wake(waker);
+                let replace = || std::mem::replace(&mut waiter.wakeup, Wakeup(waker.clone()));
+                return (Status::NotYet, outdated.then(replace));
             }
-            return Status::NotYet;
-        }
-        match queue.served.remove(ticket) {
-            Some(Offer::Handoff(claim)) => Status::Handed(claim),
-            Some(Offer::Invitation(place)) if !self.is_closed() => {
-                if let Some(claim) = slots.claim(place, Purpose::Borrow) {
-                    return Status::Won(claim.detach());
+            match queue.served.remove(ticket) {
+                Some(Offer::Handoff(claim)) => (Status::Handed(claim), None),
+                Some(Offer::Invitation(place)) if !self.is_closed() => {
+                    if let Some(claim) = slots.claim(place, Purpose::Borrow) {
+                        return (Status::Won(claim.detach()), None);
+                    }
+                    let loser = Waiter { wakeup: Wakeup(waker.clone()), service: Service::Handoff };
+                    self.enqueue(queue, ticket, loser, slots)
                 }
-                let loser = Waiter { waker: waker.clone(), service: Service::Handoff };
-                self.enqueue(queue, ticket, loser, slots)
+                _ => (Status::Closed, None),
             }
-            _ => Status::Closed,
-        }
+        });
+        status
     }
 
     /// Gives up a place, and returns the offer that the waiter must now pass on.
     pub(crate) fn leave(&self, ticket: Ticket) -> Option<Offer> {
-        let mut queue = self.queue.lock();
-        let _waiter = self.dequeue(&mut queue, ticket);
-        let offer = queue.served.remove(ticket);
-        drop(queue);
+        let (_waiter, offer) =
+            self.queue.with(|queue| (self.dequeue(queue, ticket), queue.served.remove(ticket)));
         offer
     }
 
     /// Refuses new waiters, and returns those to wake.
-    pub(crate) fn close(&self) -> Vec<Waker> {
-        let mut queue = self.queue.lock();
-        self.closed.store(true, Relaxed);
-        if !queue.waiting.is_empty() {
-            self.signal.lower();
-        }
-        std::mem::take(&mut queue.waiting).into_values().map(|waiter| waiter.waker).collect()
+    pub(crate) fn close(&self) -> Vec<Wakeup> {
+        self.queue.with(|queue| {
+            self.closed.store(true, Relaxed);
+            if !queue.waiting.is_empty() {
+                self.signal.lower();
+            }
+            std::mem::take(&mut queue.waiting).into_values().map(|waiter| waiter.wakeup).collect()
+        })
     }
 
     /// The first waiter scans on behalf of all that will queue behind it.
     fn enqueue<T>(
         &self,
-        mut queue: MutexGuard<'_, Queue>,
+        queue: &mut Queue,
         ticket: Ticket,
         waiter: Waiter,
         slots: &Slots<T>,
-    ) -> Status {
+    ) -> (Status, Option<Wakeup>) {
         if queue.waiting.is_empty() {
             self.signal.raise();
             if !slots.are_few() {
                 queue.waiting.insert(ticket, waiter);
-                return Status::QueuedToScan(ticket);
+                return (Status::QueuedToScan(ticket), None);
             }
             if let Some(claim) = slots.scan_few() {
                 self.signal.lower();
-                drop(queue);
-                return Status::Won(claim.detach());
+                return (Status::Won(claim.detach()), Some(waiter.wakeup));
             }
         }
         queue.waiting.insert(ticket, waiter);
-        Status::Queued(ticket)
+        (Status::Queued(ticket), None)
     }
 
     fn dequeue(&self, queue: &mut Queue, ticket: Ticket) -> Option<Waiter> {

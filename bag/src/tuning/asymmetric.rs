@@ -8,7 +8,7 @@
 
 use crate::protocol::signal::{self, LOWERED, RAISED};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, asymmetric};
+use crate::sync::{AtomicU64, SetBits, asymmetric};
 
 const LIGHT: u64 = 2;
 
@@ -44,7 +44,7 @@ impl Signal {
     fn raised_after_full_fence(&self) -> bool {
         let raised = self.plain.raised_after_freeing();
         if !raised && self.can_be_light && asymmetric::light_fences_are_due() {
-            let _ = self.plain.flag.compare_exchange(LOWERED, LIGHT, Relaxed, Relaxed);
+            self.plain.flag.set_bits(u64::MAX, LOWERED, LIGHT, Relaxed);
         }
         raised
     }

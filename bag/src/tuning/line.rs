@@ -6,9 +6,10 @@
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 
 /// A place in the queue. Lower is older.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Ticket(u64);
 
 impl Ticket {
@@ -64,10 +65,6 @@ impl<V> Line<V> {
         let position = self.find(ticket).ok()?;
         let value = self.cells[position].1.take()?;
         self.len -= 1;
-        if self.len == 0 {
-            // This also rewinds the ring, so a short queue keeps to the same cache line.
-            self.cells.clear();
-        }
         while let Some((_, None)) = self.cells.front() {
             self.cells.pop_front();
         }
@@ -101,6 +98,14 @@ impl<V> Line<V> {
 impl<V> Default for Line<V> {
     fn default() -> Self {
         Self { cells: VecDeque::new(), len: 0 }
+    }
+}
+
+/// No caller can tell where the gaps are.
+impl<V: Hash> Hash for Line<V> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.len.hash(state);
+        self.cells.iter().filter(|(_, value)| value.is_some()).for_each(|cell| cell.hash(state));
     }
 }
 

@@ -17,7 +17,7 @@ use super::segments::Segments;
 use crate::id::{BagId, EntryId, Index, Place};
 use crate::protocol::slot::{Claim, DetachedClaim, Purpose, Slot, SlotMaker, Vacancy};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU32, BLOCK, Mutex};
+use crate::sync::{AtomicU32, BLOCK, Locked};
 
 /// A bag that has this slot is huge.
 const HUGE: Index = Index(1024);
@@ -33,13 +33,14 @@ pub(crate) struct Slots<T> {
     /// Where a scan of a huge bag starts. Relaxed, since any slot will do.
     last_found: CachePadded<AtomicU32>,
     /// Like `last_found`, it is padded to keep it away from what every borrow reads.
-    hand: CachePadded<Mutex<Hand>>,
+    hand: CachePadded<Locked<Hand>>,
     /// The slot of the latest removal behind the front, or 0. Relaxed: if the next removal does not
     /// see that slot vacant, scans only go on looking at it.
     last_vacated: CachePadded<AtomicU32>,
     bag: BagId,
 }
 
+#[derive(Hash)]
 struct Hand {
     at: Index,
     /// The first slot of those that were made since the last retirement. Some may never be used.
@@ -54,7 +55,7 @@ impl<T> Slots<T> {
             bag: maker.bag(),
             segments: Segments::new(),
             last_found: AtomicU32::new(0).into(),
-            hand: Mutex::new(Hand { at: Index(0), new_from: None, maker }).into(),
+            hand: Locked::new(Hand { at: Index(0), new_from: None, maker }).into(),
             last_vacated: AtomicU32::new(0).into(),
         }
     }
@@ -183,15 +184,16 @@ impl<T> Slots<T> {
 
     #[cold]
     fn turn_hand(&self) -> Vacancy<'_, T> {
-        let mut hand = self.hand.lock();
-        let vacancy = loop {
-            let mut ahead = self.segments.onward_from(hand.at);
-            match ahead.find_map(|slot| self.occupy_or_recall(slot)) {
-                Some(vacancy) => break vacancy,
-                None => self.end_round(&mut hand),
+        let vacancy = self.hand.with(|hand| {
+            loop {
+                let mut ahead = self.segments.onward_from(hand.at);
+                if let Some(vacancy) = ahead.find_map(|slot| self.occupy_or_recall(slot)) {
+                    hand.at = Index(vacancy.index().0 + 1);
+                    return vacancy;
+                }
+                self.end_round(hand);
             }
-        };
-        hand.at = Index(vacancy.index().0 + 1);
+        });
         hints::move_head(vacancy.index());
         vacancy
     }
@@ -239,15 +241,16 @@ impl<T> Slots<T> {
         let Some(earlier) = self.segments.get(earlier).filter(|slot| slot.is_vacant()) else {
             return;
         };
-        let mut hand = self.hand.lock();
-        let new = hand.new_from.take().into_iter();
-        for slot in new.flat_map(|first| self.segments.onward_from(first)).chain([earlier]) {
-            if let Some((roster, offset)) = self.segments.roster_of(slot)
-                && slot.retire()
-            {
-                roster.strike_off(offset);
+        self.hand.with(|hand| {
+            let new = hand.new_from.take().into_iter();
+            for slot in new.flat_map(|first| self.segments.onward_from(first)).chain([earlier]) {
+                if let Some((roster, offset)) = self.segments.roster_of(slot)
+                    && slot.retire()
+                {
+                    roster.strike_off(offset);
+                }
             }
-        }
+        });
     }
 }
 

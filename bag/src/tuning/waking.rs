@@ -7,9 +7,8 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::task::Waker;
 
-use crate::sync::thread_local;
+use crate::sync::{Wakeup, thread_local};
 
 /// Until this depth each wake-up is made at once, in case the task that causes it goes on to block.
 const DEEPEST: u8 = 8;
@@ -18,24 +17,24 @@ const DEEPEST: u8 = 8;
 thread_local! {
     static DEPTH: Cell<u8> = const { Cell::new(0) };
     /// Empty, with nothing allocated, except during the deepest wake-up.
-    static PUT_OFF: Cell<ManuallyDrop<Vec<Waker>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
+    static PUT_OFF: Cell<ManuallyDrop<Vec<Wakeup>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
 }
 
-pub(crate) fn wake(waker: Waker) {
+pub(crate) fn wake(wakeup: Wakeup) {
     let depth = DEPTH.get();
     if depth == DEEPEST {
         let mut put_off = PUT_OFF.take();
-        put_off.push(waker);
+        put_off.push(wakeup);
         return PUT_OFF.set(put_off);
     }
     DEPTH.set(depth + 1);
     let _restore = RestoreDepth(depth);
     if depth + 1 < DEEPEST {
-        return waker.wake();
+        return wakeup.0.wake();
     }
     let take_put_off = || Some(ManuallyDrop::into_inner(PUT_OFF.take())).filter(|v| !v.is_empty());
     let put_off = std::iter::from_fn(take_put_off).flatten();
-    despite_panics([waker].into_iter().chain(put_off), Waker::wake);
+    despite_panics([wakeup].into_iter().chain(put_off), |wakeup| wakeup.0.wake());
 }
 
 /// Calls `wake` on every item, and only then passes the first panic on.

@@ -2,7 +2,6 @@
 
 use crate::choice::Decision;
 use crate::desk::Recorder;
-use crate::digest::Lens;
 use crate::facts::{Fact, Facts};
 use crate::halt::Halt;
 use crate::histories;
@@ -35,8 +34,8 @@ pub(crate) struct Searched<M: Monitor> {
 }
 
 /// `symmetry`, `reorder` and `stragglers` are exact only for memory that the engine can see, and a faulty
-/// program may race on other memory. So under contents the search first has a *glance* with none of them,
-/// and with no `memo`: random walks, and a few steps. That is the whole search of a small model.
+/// program may race on other memory. So under contents the search first has a *glance* with none of them:
+/// random walks, and a few steps. That is the whole search of a small model.
 pub(crate) fn search<M: Monitor>(
     task: Task<M>,
     known: &mut Knowledge<M>,
@@ -48,7 +47,6 @@ pub(crate) fn search<M: Monitor>(
             Reduction::Symmetry,
             Reduction::Reorder,
             Reduction::Stragglers,
-            Reduction::Memo,
         ]);
         let glanced =
             search_knowing(Task { limits: &limits, ..task }, known, facts, Extent::Glance)?;
@@ -102,8 +100,7 @@ fn search_knowing<M: Monitor>(
         };
         known.sharing.start_again();
         let mut stepper = Stepper::new(&world, std::mem::take(known));
-        stepper.wasted = wasted;
-        let concluded = attempt(&mut stepper, extent);
+        let concluded = attempt(&mut stepper, extent, wasted);
         let Stepper { known: learnt, mut found, .. } = stepper;
         (*known, executions, wasted) =
             (learnt, executions + found.executions, wasted + found.states);
@@ -116,7 +113,7 @@ fn search_knowing<M: Monitor>(
             Err(fact) => {
                 // These change the set-up, or what threads call each other in their histories.
                 if matches!(fact, Fact::OwnThreads | Fact::Periodic(_)) {
-                    known.clear_memo();
+                    known.memo = Default::default();
                 }
                 let twins = facts.twins;
                 facts.learn(fact);
@@ -128,13 +125,15 @@ fn search_knowing<M: Monitor>(
     }
 }
 
+/// `wasted` is how many states the earlier attempts visited.
 fn attempt<M: Monitor>(
     stepper: &mut Stepper<M>,
     extent: Extent,
+    wasted: u64,
 ) -> Result<Result<Conclusion<M>, Error>, Fact> {
     let searched = if stepper.known.contents.is_some() {
-        let surveyed = meet_twins(stepper)
-            .and_then(|()| walks::survey(stepper, walks::BEFORE + stepper.wasted / 200));
+        let surveyed =
+            meet_twins(stepper).and_then(|()| walks::survey(stepper, walks::BEFORE + wasted / 200));
         surveyed.map_err(|halt| stepper.halted(halt)).and_then(|()| match extent {
             Extent::Glance => crew::search(stepper, extent),
             _ => search_fairly(stepper),
@@ -196,11 +195,8 @@ fn meet_twins<M: Monitor>(stepper: &mut Stepper<M>) -> Halting<(), M> {
         stepper.world.facts.require(Fact::Twins(twins))?;
     }
     stepper.path.clear();
-    let World { facts, task, .. } = stepper.world;
-    let keeps_homes =
-        task.limits.tuning.uses(Reduction::Memo) && !facts.holds(Fact::DisguisesAddresses);
-    let lens = || Lens { keeps_homes, ..facts.lens() };
-    stepper.known.contents.iter_mut().for_each(|contents| contents.set_lens(lens()));
+    let facts = &stepper.world.facts;
+    stepper.known.contents.iter_mut().for_each(|contents| contents.set_lens(facts.lens()));
     Ok(())
 }
 

@@ -38,7 +38,7 @@ use crate::history::History;
 use crate::image;
 use crate::op::{Name, Op};
 use crate::place::short_site;
-use crate::request::{Aside, Body, Request};
+use crate::request::{Body, Request};
 use crate::sets::MAX_THREADS;
 use crate::verdict::Error;
 use crate::zone::Zone;
@@ -97,7 +97,7 @@ fn live(run: Rc<Run>, key: ThreadKey, role: Role, body: impl FnOnce()) {
             std::mem::forget(payload);
         }
         if strand().run.statics.any_has_destructor() {
-            send(Request::Aside(Aside::KeepsStatics));
+            send(Request::KeepsStatics);
         }
     });
 }
@@ -162,7 +162,7 @@ impl Engine for Bridge {
 
     fn single_out(&self, thread: ThreadKey) {
         if strand::try_strand().is_some_and(|strand| strand.run.setting.link.is_none()) {
-            send(Request::Aside(Aside::SingleOut(thread)));
+            send(Request::SingleOut(thread));
         }
     }
 
@@ -178,13 +178,13 @@ impl Engine for Bridge {
 
     fn owe(&self, debt: Debt, key: usize, site: Site) {
         if strand::dialect().is_some() {
-            send(Request::Aside(Aside::Owe(debt, key, site)));
+            send(Request::Owe(debt, key, site));
         }
     }
 
     fn repay(&self, debt: Debt, key: usize) {
         if strand::dialect().is_some() {
-            send(Request::Aside(Aside::Repay(debt, key)));
+            send(Request::Repay(debt, key));
         }
     }
 
@@ -237,13 +237,13 @@ impl Engine for Bridge {
     }
 
     fn is_pair_kept(&self, condvar: Value, mutex: Value) -> bool {
-        let pair = Request::Aside(Aside::Pair([condvar, mutex].map(|it| Name(it.bits))));
+        let pair = Request::Pair([condvar, mutex].map(|it| Name(it.bits)));
         self.takes_liberties() && (strand().run.setting.link.is_some() || send(pair).failed)
     }
 
     fn compare(&self, readings: [Reading; 2]) {
         if strand::try_strand().is_some_and(|strand| strand.run.setting.link.is_none()) {
-            send(Request::Aside(Aside::Compare(readings)));
+            send(Request::Compare(readings));
         }
     }
 
@@ -286,6 +286,10 @@ impl engine::History for Bridge {
 
     fn leave(&self, result: Option<Value>) {
         with_history(|history| history.leave(result));
+    }
+
+    fn start_from(&self, digest: Value) {
+        with_history(|history| history.forget(digest));
     }
 
     fn introduce(&self) {

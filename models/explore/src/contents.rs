@@ -1,41 +1,35 @@
 //! The real code in memory that can be rolled back, so that a state is named by what is in it.
 //!
 //! There are no histories and no replays. To take a step from a state, its snapshot is restored and
-//! the thread goes on from where it was, unless `recall` knows what it would do. Two states with the same
-//! bytes have the same future, however they were reached. Bytes that no longer matter only keep states
-//! apart, which is slow but safe.
+//! the thread goes on from where it was. Two states with the same bytes have the same future, however
+//! they were reached. Bytes that no longer matter only keep states apart, which is slow but safe.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::panic::{catch_unwind, resume_unwind};
 
-use bagcheck_sync::engine::{Refs, Site, ThreadNo, heap};
+use bagcheck_sync::engine::{Action, Reading, Refs, Site, ThreadNo, heap};
 use foldhash::quality::FixedState;
 
 use crate::bridge::{RunId, Setting, StdLocals};
-use crate::choice::{Footprint, Move};
+use crate::choice::Move;
 use crate::desk::Desk;
 use crate::digest::Lens;
 use crate::execution::{Execution, Real};
 use crate::facts::{Fact, Facts};
-use crate::halt::Halt;
 use crate::history::Acquaintance;
 use crate::image::{self, Image, Obstacle, Reach, Snapshot};
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
-use crate::op::{Focus, Op, Seen, Step};
-use crate::recall::{Cursor, Lesson, Manner, Recall, Table};
+use crate::op::{Op, Seen, Step};
 use crate::sharing::Sharing;
 use crate::state::State;
-use crate::step::{Halting, Performer, Threads};
+use crate::step::{Halting, Threads};
 use crate::world::{Task, World};
 use crate::zone::{self, Zone};
 
 pub(crate) type Run<'a, M> = Execution<'a, M, Imaged<'a, M>>;
-
-/// The table of steps may have one part in this many of the budget of memory.
-const TABLE_SHARE: u64 = 16;
 
 /// The model's memory, and how it stands before a run's first operation.
 pub(crate) struct Contents {
@@ -45,7 +39,6 @@ pub(crate) struct Contents {
     /// depend on std's thread-locals, where contents would let them share those in silence.
     locals: Option<StdLocals>,
     passages: Passages,
-    pub(crate) table: Table,
 }
 
 /// How often a step has gone from an operation at one place in the source to one at another.
@@ -63,15 +56,11 @@ impl Contents {
         let locals =
             (dialect.is_none() && !heap::is_watched()).then(|| StdLocals::watch(&image)).flatten();
         image.start_main(|| model.main_thread(setting));
-        let (passages, table) = Default::default();
-        Self { start: image.capture(), image, locals, passages, table }
+        Self { start: image.capture(), image, locals, passages: Passages::default() }
     }
 
     /// Has later runs see memory through this lens. Earlier snapshots are then of no use.
     pub(crate) fn set_lens(&mut self, lens: Lens) {
-        if *self.image.lens() != lens {
-            self.table = Table::default();
-        }
         self.image.set_lens(&self.start, lens);
     }
 
@@ -81,22 +70,20 @@ impl Contents {
         snapshot.changes_since(&self.start)
     }
 
-    /// The threads as they are in `state`. With a cursor, they go on from the table, and memory is left be.
+    /// The threads as they are in `state`.
     #[inline]
-    fn threads<'a, M: Monitor>(
+    pub(crate) fn threads<'a, M: Monitor>(
         &'a mut self,
         world: &'a World<M>,
-        (state, cursor): (&State<M>, Option<Cursor<'a>>),
+        state: &State<M>,
         memo: &'a mut Memo<M>,
         records: bool,
     ) -> Imaged<'a, M> {
-        let recall = cursor.map(|cursor| Recall::new(&self.table, cursor));
-        if recall.is_none() {
-            self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
-        }
-        let model = world.task.model;
-        let desk = Desk::assuming(&world.facts, model.dialect(), records);
-        let lists_sites = model.closure.is_none_or(|rules| rules.lists_sites);
+        self.image.restore(state.snapshot.as_ref().unwrap_or(&self.start));
+        let (mut desk, rules) =
+            (Desk::new(world.task.model.dialect(), records), world.task.model.closure);
+        (desk.twins, desk.keeps_pairs) = (world.facts.twins.all(), world.facts.pairs.is_none());
+        let lists_sites = rules.is_none_or(|rules| rules.lists_sites);
         Imaged {
             image: &mut self.image,
             facts: &world.facts,
@@ -109,72 +96,7 @@ impl Contents {
             peeks: false,
             last_site: None,
             glimpse: None,
-            lesson: None,
-            recall,
         }
-    }
-
-    /// Takes one step, which leaves `to` whole.
-    #[inline]
-    pub(crate) fn advance<M: Monitor>(
-        &mut self,
-        world: &World<M>,
-        (from, to): (&State<M>, &mut State<M>),
-        chosen: &mut Move,
-        (memo, sharing): (&mut Memo<M>, &mut Sharing),
-        (evidence, executions): (&mut M::Evidence, &mut u64),
-    ) -> Halting<(), M> {
-        let (unmoved, thread, source) = (*chosen, chosen.thread, None);
-        let peeks = world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
-        let manner =
-            Manner { reorders: world.reorders, peeks, keeps_pairs: world.facts.pairs.is_none() };
-        let has_table = self.image.lens().keeps_homes;
-        let cursor = || has_table.then(|| Cursor::new(from, thread, manner)).flatten();
-        let mut recalls = has_table && self.table.is_trusted();
-        let lesson = loop {
-            *chosen = unmoved;
-            to.clone_from(from);
-            let known = std::mem::take(&mut recalls).then(cursor).flatten();
-            let threads = &mut self.threads(world, (from, known), memo, false);
-            if threads.recall.is_none() {
-                *executions += 1;
-                (threads.peeks, threads.lesson) = (peeks, cursor().map(Lesson::new));
-                threads.desk.asides = has_table.then(Vec::new);
-            }
-            match (Performer { world, threads, state: to, chosen, evidence, sharing, source })
-                .step()
-            {
-                Err(Halt::Unknown) => continue,
-                stepped => stepped?,
-            };
-            if let Some(recall) = &threads.recall {
-                let Some((snapshot, reach)) = recall.end(threads.image.lens()) else { continue };
-                to.snapshot = Some(snapshot);
-                return Ok(judge_reach(world, (from, to), chosen, memo, reach)?);
-            }
-            threads.capture(to);
-            match threads.glimpse {
-                None => {
-                    break threads
-                        .lesson
-                        .take()
-                        .map(|lesson| lesson.end(threads.image.last_patch()))
-                        .transpose()?;
-                }
-                Some(Reach::Data) => return Err(Fact::WritesOutOfSight.into()),
-                // What a step is taken to have changed must not depend on whether it was looked at.
-                Some(_) => {}
-            }
-        };
-        if to.core.spawned != from.core.spawned && self.image.has_lent_its_stack(thread) {
-            to.core.lenders.insert(thread);
-        }
-        let reach = if world.reorders { self.image.reach_of(thread) } else { Reach::Data };
-        if let Some(lesson) = lesson {
-            let room = (world.task.limits.memory / TABLE_SHARE) as usize;
-            self.table.learn(lesson, (self.image.last_patch(), reach), room)?;
-        }
-        Ok(judge_reach(world, (from, to), chosen, memo, reach)?)
     }
 
     /// A run that goes on from `state`, or else one that has not begun.
@@ -191,35 +113,9 @@ impl Contents {
             state.snapshot = Some(self.start.clone());
             state
         });
-        let threads = self.threads(world, (&state, None), memo, records);
+        let threads = self.threads(world, &state, memo, records);
         Execution::new(world, state, threads, sharing)
     }
-}
-
-/// Takes in what a step has changed in memory. See `step::reorder`.
-#[inline]
-fn judge_reach<M: Monitor>(
-    world: &World<M>,
-    (from, to): (&State<M>, &State<M>),
-    chosen: &mut Move,
-    memo: &Memo<M>,
-    reach: Reach,
-) -> Result<(), Fact> {
-    if !world.reorders || (chosen.may_write && chosen.footprint == Footprint::Lasting) {
-        return Ok(());
-    }
-    let was_pending = &memo.node(from.thread(chosen.thread).node).step.op;
-    match reach {
-        Reach::Nothing => {}
-        Reach::Stack if !to.core.lenders.contains(chosen.thread) => {}
-        // Until it has started, no other thread can have been told of its blocks.
-        Reach::Own if matches!(was_pending, Op::Start) => {}
-        Reach::Data if !chosen.may_write && to.core.is_weak && to.core.turns.focus == Focus::On => {
-            return Err(Fact::WritesOutOfSight);
-        }
-        _ => chosen.footprint = Footprint::Lasting,
-    }
-    Ok(())
 }
 
 pub(crate) struct Imaged<'a, M: Monitor> {
@@ -233,13 +129,10 @@ pub(crate) struct Imaged<'a, M: Monitor> {
     lists_sites: bool,
     passages: &'a mut Passages,
     /// Whether to look at memory in the middle of a step now and then. See `step::reorder`.
-    peeks: bool,
+    pub(crate) peeks: bool,
     last_site: Option<Site>,
     /// What the step had changed when it was looked at. The next capture leaves that out.
-    glimpse: Option<Reach>,
-    /// The step so far, for as long as it is one that the table could take.
-    lesson: Option<Lesson<'a>>,
-    recall: Option<Recall<'a>>,
+    pub(crate) glimpse: Option<Reach>,
 }
 
 fn place<M: Monitor>(
@@ -324,27 +217,6 @@ impl<M: Monitor> Imaged<'_, M> {
         }
     }
 
-    /// Answers the thread's pending operation, and runs its real code as far as the next.
-    fn run_on(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<(), M> {
-        if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
-            self.settle(state);
-        }
-        let answered = self.lesson.is_some().then(|| self.pending(state, thread).op);
-        let served = self.desk.serve(self.image, state, thread, seen);
-        self.desk.require(self.facts, state, |reading| self.image.knows(reading))?;
-        self.moving = Some((thread, served?));
-        if let Some(op) = answered {
-            self.settle(state);
-            match (&mut self.lesson, &mut self.desk.asides) {
-                (Some(lesson), Some(asides)) => {
-                    lesson.note((&op, seen), std::mem::take(asides), state)
-                }
-                _ => self.lesson = None,
-            }
-        }
-        Ok(())
-    }
-
     /// Makes `state` whole, with the threads and their memory as they now are.
     #[inline]
     pub(crate) fn capture(&mut self, state: &mut State<M>) {
@@ -367,36 +239,51 @@ impl<M: Monitor> Threads<M> for Imaged<'_, M> {
 
     #[inline]
     fn answer(&mut self, state: &mut State<M>, thread: ThreadNo, seen: Seen) -> Halting<bool, M> {
-        if let Some(recall) = &mut self.recall {
-            let op = &self.memo.node(state.thread(thread).node).step.op;
-            let asides = recall.answer((op, seen), state).ok_or(Halt::Unknown)?;
-            asides.iter().try_for_each(|&aside| self.desk.take_note(state, thread, aside))?;
-            self.desk.require(self.facts, state, |reading| recall.knows(reading))?;
-            return Ok(false);
+        if self.lists_sites || self.moving.as_ref().is_some_and(|moving| moving.0 != thread) {
+            self.settle(state);
         }
-        self.run_on(state, thread, seen).map(|()| false)
+        let served = self.desk.serve(self.image, state, thread, seen);
+        // Whatever followed may have come of a reading that was left out.
+        while let Some(reading) = self.desk.compared.pop() {
+            let is_allowed_for = reading == Reading::START && state.core.clock.is_absolute;
+            if reading.is_unread() {
+                self.facts.require(Fact::Compared(reading))?;
+            } else if !(is_allowed_for || self.image.knows(reading)) {
+                self.facts.require(Fact::TimeIsAbsolute)?;
+            }
+        }
+        self.desk.pair.take().map_or(Ok(()), |pair| self.facts.require(Fact::Paired(pair)))?;
+        self.moving = Some((thread, served?));
+        Ok(false)
     }
 
     fn spawn(&mut self, state: &mut State<M>, _: ThreadNo, child: ThreadNo) -> Halting<(), M> {
-        if self.recall.is_some() {
-            return Err(Halt::Unknown);
-        }
         place(self.memo, state, child, Step::unwritten(Op::Start));
-        self.lesson = None;
         Ok(())
     }
 
     #[inline]
     fn note(&mut self, state: &State<M>, chosen: &Move, step: &Step<M::Event>, seen: Option<Seen>) {
-        if self.recall.is_some() {
-            return;
-        }
         if self.peeks && !chosen.may_write {
             self.peek(chosen.thread, step);
         }
-        step.op.written_word().into_iter().for_each(|word| self.image.publish(word));
-        let reading = seen.and_then(|seen| step.op.reading(seen));
-        reading.into_iter().for_each(|reading| self.image.hand_out(reading));
+        match step.op {
+            Op::Create { initial: word, .. } => self.image.publish(word.bits),
+            Op::Now => {
+                let reading =
+                    seen.filter(|it| !it.failed).and_then(|it| Reading::at(it.value.bits));
+                reading.into_iter().for_each(|reading| self.image.hand_out(reading));
+            }
+            Op::Atomic { op, .. } => match op.action {
+                Action::Store(word)
+                | Action::Swap(word)
+                | Action::CompareExchange { new: word, .. } => {
+                    self.image.publish(word.bits);
+                }
+                _ => {}
+            },
+            _ => {}
+        }
         if let Some(recorder) = &mut self.desk.recorder {
             recorder.note(state, chosen, step, seen);
         }

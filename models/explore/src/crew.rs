@@ -29,7 +29,6 @@ use crate::step::Halting;
 use crate::stepper::{Courier, Halted, Stepper, Tally};
 use crate::untried::Untried;
 use crate::verdict::{Error, Stop};
-use crate::walks;
 
 /// The leader has seen this many states before it first asks for help,
 const FIRST_SOLO: u64 = 20_000;
@@ -54,14 +53,10 @@ pub(crate) fn search<M: Monitor>(
         let workers = limits.workers.min(MOST_WORKERS);
         let courier = known.courier.filter(|_| workers > 1 && matches!(extent, Extent::Whole));
         let mut until = if courier.is_some() { FIRST_SOLO } else { u64::MAX };
-        let mut must_survey = known.contents.is_some() && matches!(extent, Extent::Whole);
         while let Some(job) = worker.jobs.pop() {
             let goes_on = |worker: &mut Worker<M>| {
                 let states = worker.stepper.found.states;
                 worker.reserve(states, false)?;
-                if states >= FIRST_SOLO && std::mem::take(&mut must_survey) {
-                    walks::survey_again(worker.stepper)?;
-                }
                 Ok(states < until || worker.stepper.known.sharing.is_contradicted())
             };
             if let (false, Some(courier)) = (worker.run(job, goes_on)?, courier) {

@@ -7,13 +7,13 @@ use bagcheck_sync::engine::{Bell, Debt, Reading, ThreadNo, Wait};
 use crate::bridge::Dialect;
 use crate::call_stack::CallStack;
 use crate::choice::{Decision, Move, Pace, Source};
-use crate::facts::{Fact, Facts};
+use crate::facts::Fact;
 use crate::halt::Halt;
 use crate::limits::Shortfall;
 use crate::monitor::Monitor;
 use crate::op::{Focus, Name, Op, Seen, Step};
 use crate::place::short_site;
-use crate::request::{Aside, Fibers, Outcome, Request};
+use crate::request::{Fibers, Outcome, Request};
 use crate::schedule::{Record, Schedule, Turn};
 use crate::sets::ThreadSet;
 use crate::state::{Owed, Phase, State};
@@ -32,15 +32,12 @@ pub(crate) struct Desk<M: Monitor> {
     /// Each panic so far, caught or not.
     panics: Vec<(ThreadNo, String)>,
     /// The threads that the search takes to be interchangeable with others. See `twins`.
-    twins: ThreadSet,
+    pub(crate) twins: ThreadSet,
     /// The readings of the clock that the last thread to run has compared. See `times`.
-    compared: Vec<Reading>,
+    pub(crate) compared: Vec<Reading>,
     /// The condition variable that it is about to wait on, and the mutex. See [`Fact::Paired`].
-    pair: Option<[Name; 2]>,
-    keeps_pairs: bool,
-    /// What the thread has asked for since this was last emptied, if that is wanted, and for as long
-    /// as it has asked for nothing else.
-    pub(crate) asides: Option<Vec<Aside>>,
+    pub(crate) pair: Option<[Name; 2]>,
+    pub(crate) keeps_pairs: bool,
     pub(crate) outcome: Option<Outcome>,
     pub(crate) recorder: Option<Recorder<M::Event>>,
 }
@@ -54,37 +51,9 @@ impl<M: Monitor> Desk<M> {
             compared: Vec::new(),
             pair: None,
             keeps_pairs: true,
-            asides: None,
             outcome: None,
             recorder: records.then(Recorder::new),
         }
-    }
-
-    /// One for a search by contents.
-    #[inline]
-    pub(crate) fn assuming(facts: &Facts, dialect: Option<Dialect>, records: bool) -> Self {
-        let (twins, keeps_pairs) = (facts.twins.all(), facts.pairs.is_none());
-        Self { twins, keeps_pairs, ..Self::new(dialect, records) }
-    }
-
-    /// Holds what the thread has asked for to the `facts`. Whatever it then did may have come of a
-    /// reading that was left out. The snapshots have listed each reading that it `knows`.
-    #[inline]
-    pub(crate) fn require(
-        &mut self,
-        facts: &Facts,
-        state: &State<M>,
-        knows: impl Fn(Reading) -> bool,
-    ) -> Result<(), Fact> {
-        while let Some(reading) = self.compared.pop() {
-            let is_allowed_for = reading == Reading::START && state.core.clock.is_absolute;
-            if reading.is_unread() {
-                facts.require(Fact::Compared(reading))?;
-            } else if !(is_allowed_for || knows(reading)) {
-                facts.require(Fact::TimeIsAbsolute)?;
-            }
-        }
-        self.pair.take().map_or(Ok(()), |pair| facts.require(Fact::Paired(pair)))
     }
 
     /// Answers the thread's pending operation, and runs its real code as far as the next.
@@ -105,15 +74,14 @@ impl<M: Monitor> Desk<M> {
                     return Err(Failure::Panic.with(message).into());
                 }
             }
-            let failed =
-                self.keeps_pairs && matches!(request, Some(Request::Aside(Aside::Pair(_))));
+            let failed = self.keeps_pairs && matches!(request, Some(Request::Pair(_)));
             match request {
                 Some(Request::Step(Step { op, site })) => {
                     return Ok(Step { op: op.map_event(|()| unreachable!()), site });
                 }
                 Some(Request::Ring(key, bell, site)) => {
                     if key.is_handle() && bell != Bell::Dismiss {
-                        self.take_note(state, thread, Aside::SingleOut(key))?;
+                        self.attend(state, thread, Request::SingleOut(key))?;
                     }
                     return Ok(Step { op: Op::Ring { thread: key.number(), bell }, site });
                 }
@@ -123,33 +91,34 @@ impl<M: Monitor> Desk<M> {
                     return Ok(Step { op: Op::Report(*event), site });
                 }
                 Some(Request::Start(child, body)) => fibers.start(child, body),
-                Some(Request::Aside(aside)) => self.take_note(state, thread, aside)?,
                 Some(other) => self.attend(state, thread, other)?,
             }
             request = fibers.resume(thread, Seen { failed, ..Seen::default() });
         }
     }
 
-    pub(crate) fn take_note(
+    fn attend(
         &mut self,
         state: &mut State<M>,
         thread: ThreadNo,
-        aside: Aside,
+        request: Request,
     ) -> Halting<(), M> {
-        self.asides.iter_mut().for_each(|asides| asides.push(aside));
-        match aside {
-            Aside::SingleOut(key) if self.twins.contains(key.number()) => {
+        match request {
+            Request::SingleOut(key) if self.twins.contains(key.number()) => {
                 return Err(Fact::SingledOut(key.number()).into());
             }
-            Aside::SingleOut(_) => {}
-            Aside::Compare(readings) => self.compared.extend(readings),
-            Aside::Pair(pair) => self.pair = Some(pair),
-            Aside::Forget(object) => state.forget(object),
-            Aside::Owe(Debt::Panic, key, _) if key == 0 || self.dialect == Some(Dialect::Loom) => {
+            Request::SingleOut(_) => {}
+            Request::Compare(readings) => self.compared.extend(readings),
+            Request::Pair(pair) => self.pair = Some(pair),
+            Request::NoStack => return Err(Shortfall::Memory(system::room()).into()),
+            Request::Forget(object) => state.forget(object),
+            Request::Owe(Debt::Panic, key, _)
+                if key == 0 || self.dialect == Some(Dialect::Loom) =>
+            {
                 return Err(self.panic_of(thread, "").into());
             }
-            Aside::Owe(debt, key, site) => state.debts.push(Owed { debt, key, thread, site }),
-            Aside::Repay(debt, key) => {
+            Request::Owe(debt, key, site) => state.debts.push(Owed { debt, key, thread, site }),
+            Request::Repay(debt, key) => {
                 let before = state.debts.len();
                 state.debts.retain(|owed| (owed.debt, owed.key) != (debt, key));
                 if debt == Debt::Allocation && state.debts.len() == before {
@@ -159,21 +128,7 @@ impl<M: Monitor> Desk<M> {
                         .into());
                 }
             }
-            Aside::KeepsStatics => state.core.keeps_statics = true,
-        }
-        Ok(())
-    }
-
-    fn attend(
-        &mut self,
-        state: &mut State<M>,
-        thread: ThreadNo,
-        request: Request,
-    ) -> Halting<(), M> {
-        self.asides = None;
-        match request {
-            Request::Weigh => {}
-            Request::NoStack => return Err(Shortfall::Memory(system::room()).into()),
+            Request::KeepsStatics => state.core.keeps_statics = true,
             Request::Panicked(_) if state.core.monitor.may_panic(thread) => {}
             Request::Panicked(message) => {
                 // It is the model's own memory, which may be rolled back.
@@ -216,11 +171,7 @@ impl<M: Monitor> Desk<M> {
                 );
                 return Err(Failure::Crash.with(message).into());
             }
-            Request::Step(_)
-            | Request::Ring(..)
-            | Request::Report(..)
-            | Request::Start(..)
-            | Request::Aside(_) => {
+            Request::Step(_) | Request::Ring(..) | Request::Report(..) | Request::Start(..) => {
                 unreachable!()
             }
         }

@@ -7,7 +7,6 @@ use bagcheck_sync::engine::{Reading, ThreadNo};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::fragment::Fragments;
-use crate::homes::{Homes, WordChange};
 use crate::sets::{MAX_THREADS, ThreadSet};
 use crate::times::{Stamp, Stamps};
 use crate::zone::{self, Zone};
@@ -40,42 +39,13 @@ pub(crate) struct Digest {
     pub(crate) parts: Option<Box<Parts>>,
     /// The sums have only that each of these is some reading. See `times`.
     pub(crate) stamps: Stamps,
-    /// Kept only if the lens asks for them.
-    pub(crate) homes: Homes,
-}
-
-/// What changing some words does to any digest of a memory that has them.
-#[derive(Default)]
-pub(crate) struct Difference {
-    sums: Digest,
-    /// Those that may be readings of the clock, which the sums leave out.
-    timed: Vec<WordChange>,
-}
-
-impl Difference {
-    #[inline]
-    pub(crate) fn add(&mut self, lens: &Lens, change: WordChange) {
-        if lens.keeps_homes {
-            self.sums.homes.change(change);
-        }
-        match Reading::in_word(change.old).or(Reading::in_word(change.new)) {
-            Some(_) => self.timed.push(change),
-            None => self.sums.replace(lens, change),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn homes(&self) -> &Homes {
-        &self.sums.homes
-    }
 }
 
 /// Who the twins are, and how a word can mention one.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub(crate) struct Lens {
     pub(crate) twins: ThreadSet,
     pub(crate) fragments: Fragments,
-    pub(crate) keeps_homes: bool,
 }
 
 impl Lens {
@@ -101,45 +71,22 @@ fn hash(address: u64, word: u64) -> u128 {
 }
 
 impl Digest {
-    /// Takes in a change of memory. A new word is a reading of the clock if it `is_known`.
+    /// Takes in that the word at `address` was `old`, and is `new`. That is a reading of the clock
+    /// if it `is_known`.
     #[inline]
-    pub(crate) fn apply(
+    pub(crate) fn change(
         &mut self,
         lens: &Lens,
-        Difference { sums, timed }: &Difference,
+        (address, mut old, mut new): (u64, u64, u64),
         is_known: impl Fn(Reading) -> bool,
     ) {
-        if let Some(more) = &sums.parts {
-            let parts = self.parts();
-            parts.rest = parts.rest.wrapping_add(more.rest);
-            parts
-                .own
-                .iter_mut()
-                .zip(more.own)
-                .for_each(|(own, more)| *own = own.wrapping_add(more));
-            more.links.iter().for_each(|link| parts.link(link.from, link.to, link.how));
+        if Reading::in_word(old).is_some() && self.stamps.remove(address) {
+            old = ANY_READING;
         }
-        self.whole = self.whole.wrapping_add(sums.whole);
-        self.homes.add(&sums.homes);
-        for &(mut change) in timed {
-            if Reading::in_word(change.old).is_some() && self.stamps.remove(change.address) {
-                change.old = ANY_READING;
-            }
-            if let Some(reading) = Reading::in_word(change.new).filter(|&it| is_known(it)) {
-                self.stamps.insert(Stamp { address: change.address, reading });
-                change.new = ANY_READING;
-            }
-            self.replace(lens, change);
+        if let Some(reading) = Reading::in_word(new).filter(|&reading| is_known(reading)) {
+            self.stamps.insert(Stamp { address, reading });
+            new = ANY_READING;
         }
-    }
-
-    #[inline(always)]
-    fn parts(&mut self) -> &mut Parts {
-        self.parts.get_or_insert_with(|| Box::new(Parts { rest: self.whole, ..Parts::default() }))
-    }
-
-    #[inline]
-    fn replace(&mut self, lens: &Lens, WordChange { address, old, new }: WordChange) {
         if lens.twins.is_empty() {
             let share = |word| if word == 0 { 0 } else { hash(address, word) };
             self.whole = self.whole.wrapping_add(share(new)).wrapping_sub(share(old));
@@ -155,6 +102,9 @@ impl Digest {
 
     #[inline(always)]
     fn add(&mut self, lens: &Lens, address: u64, word: u64, signed: impl Fn(u128) -> u128) {
+        let Self { whole, parts, .. } = self;
+        let parts =
+            parts.get_or_insert_with(|| Box::new(Parts { rest: *whole, ..Parts::default() }));
         let from = lens.owner(address);
         let target = lens.target(from, word);
         // A word's address has low bits to spare, for saying that it has been made anonymous.
@@ -167,13 +117,12 @@ impl Digest {
         let (from, other) = (from.unwrap_or_default(), to.filter(|&to| Some(to) != from));
         let pair = u64::from(from.0 << 4 | to.unwrap_or_default().0);
         let weight = if pair == 0 { 1 } else { pair.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1 };
-        let parts = self.parts();
+        *whole = whole.wrapping_add(share.wrapping_mul(weight.into()));
         match other {
             Some(to) => parts.link(from, to, share as u64),
             None if from == ThreadNo::MAIN => parts.rest = parts.rest.wrapping_add(share),
             None => parts.own[from.index()] = parts.own[from.index()].wrapping_add(share as u64),
         }
-        self.whole = self.whole.wrapping_add(share.wrapping_mul(weight.into()));
     }
 }
 

@@ -74,8 +74,6 @@ pub(crate) enum Fact {
     WritesOutOfSight,
     /// A loop that only reads, as far as the engine can see, lets another thread go on. See `awaits`.
     SpinsHaveEffects,
-    /// A thread gets at another's memory by an address that does not look like one. See `recall`.
-    DisguisesAddresses,
 }
 
 /// Which of [`Fact::WeakerAccess`], and the three after it, hold.
@@ -114,7 +112,6 @@ pub(crate) struct Facts {
     fragments: Fragments,
     pub(crate) writes_out_of_sight: bool,
     pub(crate) spins_have_effects: bool,
-    disguises_addresses: bool,
 }
 
 impl Facts {
@@ -145,7 +142,6 @@ impl Facts {
         fragments: Fragments::NONE,
         writes_out_of_sight: true,
         spins_have_effects: true,
-        disguises_addresses: true,
     };
 
     pub(crate) fn assumed(tuning: &Tuning) -> Self {
@@ -156,7 +152,6 @@ impl Facts {
             has_own_threads: false,
             writes_out_of_sight: false,
             spins_have_effects: false,
-            disguises_addresses: false,
             used_plainly: Some(Vec::new()),
             ..Self::ALL
         };
@@ -212,7 +207,6 @@ impl Facts {
             Fact::TwinsDiffer => self.twins.all().is_empty(),
             Fact::WritesOutOfSight => self.writes_out_of_sight,
             Fact::SpinsHaveEffects => self.spins_have_effects,
-            Fact::DisguisesAddresses => self.disguises_addresses,
         }
     }
 
@@ -247,7 +241,7 @@ impl Facts {
     }
 
     pub(crate) fn lens(&self) -> Lens {
-        Lens { twins: self.twins.all(), fragments: self.fragments.clone(), keeps_homes: false }
+        Lens { twins: self.twins.all(), fragments: self.fragments.clone() }
     }
 
     pub(crate) fn require(&self, fact: Fact) -> Result<(), Fact> {
@@ -288,7 +282,6 @@ impl Facts {
             Fact::Fragment(_) | Fact::TwinsDiffer => self.twins = Twins::NONE,
             Fact::WritesOutOfSight => self.writes_out_of_sight = true,
             Fact::SpinsHaveEffects => self.spins_have_effects = true,
-            Fact::DisguisesAddresses => self.disguises_addresses = true,
         }
     }
 }

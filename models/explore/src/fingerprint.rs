@@ -7,7 +7,6 @@
 //! say where one thread is mentioned. Only the links have threads' numbers in them. `symmetry` then
 //! chooses the numbers.
 
-use arrayvec::ArrayVec;
 use bagcheck_sync::engine::{Debt, Kind, Reading, ThreadNo};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
@@ -22,7 +21,6 @@ use crate::weak::Weak;
 use crate::world::World;
 use crate::zone::{self, Zone};
 
-/// States that differ only in what is spent are *kin*, and have the same first word.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(pub(crate) u64, pub(crate) u64);
 
@@ -47,17 +45,6 @@ impl Spent {
             Self::Event(_, nth) | Self::Jump(nth) | Self::Tick(nth) | Self::Monitor(nth) => nth,
         }
     }
-
-    #[inline]
-    fn mark(self) -> u64 {
-        match self {
-            Self::Signal(signal) => xxh3_64(&signal.0.to_le_bytes()),
-            Self::Event(thread, nth) => xxh3_64(&[thread.0 as u8, nth]),
-            Self::Jump(nth) => xxh3_64(&[0, 0, nth]),
-            Self::Tick(nth) => xxh3_64(&[0, 1, nth]),
-            Self::Monitor(nth) => xxh3_64(&[0, 2, nth]),
-        }
-    }
 }
 
 /// How many of a state's spent events are looked at by [`Fingerprinter::more_able`].
@@ -76,10 +63,16 @@ enum Mention {
 }
 
 impl Fingerprint {
-    /// Adds or takes out the fact that something is spent, given its mark.
-    #[inline]
-    fn toggle(self, mark: u64) -> Self {
-        Self(self.0, self.1 ^ mark)
+    /// Adds or takes out the fact that this is spent.
+    fn toggle(self, spent: Spent) -> Self {
+        let hash = match spent {
+            Spent::Signal(signal) => xxh3_128(&signal.0.to_le_bytes()),
+            Spent::Event(thread, nth) => xxh3_128(&[thread.0 as u8, nth]),
+            Spent::Jump(nth) => xxh3_128(&[0, 0, nth]),
+            Spent::Tick(nth) => xxh3_128(&[0, 1, nth]),
+            Spent::Monitor(nth) => xxh3_128(&[0, 2, nth]),
+        };
+        Self(self.0 ^ hash as u64, self.1 ^ (hash >> 64) as u64)
     }
 }
 
@@ -163,7 +156,7 @@ impl Fingerprinter {
             state.weak.digest(cast, &new, reordered, &mut |word| words.push(word.to_le_bytes()));
         }
         let whole = self.join(&new);
-        self.spent.iter().map(|spent| spent.mark()).fold(whole, Fingerprint::toggle)
+        self.spent.iter().copied().fold(whole, Fingerprint::toggle)
     }
 
     /// The fingerprint of a state's memory and objects alone, with its twins renumbered so.
@@ -330,7 +323,7 @@ impl Fingerprinter {
             mentioned = state.weak.rank(cast, &mut ranks);
         }
         let spurious = |thread| state.thread(thread).spurious;
-        let sets: ArrayVec<_, { MAX_THREADS / 2 }> = match cast.is_by_address {
+        let sets: arrayvec::ArrayVec<_, { MAX_THREADS / 2 }> = match cast.is_by_address {
             true => world.facts.twins.sets().map(|set| set & cast.movable).collect(),
             false => [cast.movable].into_iter().collect(),
         };
@@ -399,10 +392,9 @@ impl Fingerprinter {
         let pairs = spent.iter().zip(1..).filter(|(spent, _)| spent.nth() > 0);
         let followers: usize = pairs.map(|(_, next)| 1 << next).sum();
         let is_possible = move |subset: &usize| subset & followers & !(subset << 1) == 0;
-        let marks = ArrayVec::<_, MOST_SPENT>::from_iter(spent.iter().map(|spent| spent.mark()));
         (1..1 << spent.len()).filter(is_possible).map(move |subset: usize| {
-            let unspent = marks.iter().enumerate().filter(|(at, _)| subset >> at & 1 == 1);
-            unspent.fold(of_it, |fingerprint, (_, &mark)| fingerprint.toggle(mark))
+            let unspent = spent.iter().enumerate().filter(|(at, _)| subset >> at & 1 == 1);
+            unspent.fold(of_it, |fingerprint, (_, &spent)| fingerprint.toggle(spent))
         })
     }
 }

@@ -6,23 +6,20 @@
 
 use arrayvec::ArrayVec;
 
-use crate::zone::{self, Zone};
+use crate::zone::Zone;
 
 /// Where in a word the byte is that names a zone, and the bytes on either side of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fragment {
     shift: u32,
-    above: u8,
-    /// `None` stands for that of any frame or block.
-    below: Option<u8>,
+    around: u32,
 }
 
 impl Fragment {
     #[inline]
     fn at(word: u64, shift: u32) -> Self {
-        let [below, _, above, _] = ((u128::from(word) << 8 >> shift) as u32).to_le_bytes();
-        // Each part of a zone would otherwise cost a search of its own, and the last may turn up late.
-        Self { shift, above, below: Some(below).filter(|&below| !zone::may_begin_offset(below)) }
+        let around = (u128::from(word) << 8 >> shift) as u32 & 0xFF_00FF;
+        Self { shift, around }
     }
 
     #[inline]
@@ -41,7 +38,7 @@ impl Fragment {
 }
 
 /// Those that a search knows of.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Fragments(ArrayVec<Fragment, 24>);
 
 impl Fragments {

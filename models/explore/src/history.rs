@@ -5,7 +5,7 @@
 //!
 //! - **Between calls** the code's stack is gone. The client supplies a digest of all that is
 //!   left, and the history starts again from it.
-//! - **After `Locked::with`** only the closure's result is left, so it replaces what happened inside.
+//! - **After `Locked::with` or `only_result`** only the closure's result is left, so it replaces what happened inside.
 //!
 //! A history holds no thread numbers. It calls the thread itself "me", and others by the order in
 //! which it met them, so two threads that have done the same thing have the same history.

@@ -38,7 +38,7 @@ use std::fmt;
 
 pub(crate) use mail::{Mail, Portable, portable};
 pub(crate) use platform::{
-    Helpers, Image, Patch, SharedWords, Snapshot, allocate_in, count_lock, find_stall, heap_in_use,
+    Helpers, Image, SharedWords, Snapshot, allocate_in, count_lock, find_stall, heap_in_use,
     in_copy, note_records, suspend,
 };
 

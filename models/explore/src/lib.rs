@@ -30,13 +30,13 @@
 //! |---|---|
 //! | `op`, `call_stack`, `request`, `bridge` | The real code stops before each shared operation, and announces it |
 //! | `monitor`, `bounds`, `model` | What a client gives the search |
-//! | `zone`, `fragment`, `times`, `homes`, `digest`, `twins`, `symmetry` | Whose memory is whose, and which threads and times are interchangeable |
+//! | `zone`, `fragment`, `times`, `digest`, `twins`, `symmetry` | Whose memory is whose, and which threads and times are interchangeable |
 //! | `fiber`, `image` | Two ways to run the real code: from its start, or from a snapshot |
 //! | `sc`, `weak` | The two memory models, and their data races |
 //! | `clock`, `state`, `fingerprint` | A state, and when two are the same |
 //! | `facts`, `sharing`, `movers`, `step` | Who can move, what each operation does, and which can be taken as one step |
 //! | `desk`, `answers`, `execution` | One run of the real code |
-//! | `memo`, `histories`; `recall`, `contents` | The two ways to name a state |
+//! | `memo`, `histories`; `contents` | The two ways to name a state |
 //! | `stepper`, `progress`, `awaits`, `mirror`, `jumps`, `rounds`, `seen`, `stragglers`, `untried`, `search`, `crew`, `walks`, `attempts` | The search |
 //! | `shortest`, `replay`, `endless`, `graph`, `report` | Paths for people |
 //! | `copy`, `closure`, `phased` | The ways in |
@@ -74,7 +74,6 @@ mod graph;
 mod halt;
 mod histories;
 mod history;
-mod homes;
 #[allow(unsafe_code)]
 mod image;
 mod json;
@@ -91,7 +90,6 @@ mod patience;
 mod phased;
 mod place;
 mod progress;
-mod recall;
 mod replay;
 mod request;
 mod rounds;

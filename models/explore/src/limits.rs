@@ -62,7 +62,7 @@ pub enum Reduction {
     Tidy,
     /// A condition variable's notice is given early and taken late.
     Notices,
-    /// Under `contents`, a small model is searched without `symmetry`, `reorder`, `stragglers` and `memo`, and a larger one is first walked through so.
+    /// Under `contents`, a small model is searched without `symmetry`, `reorder` and `stragglers`, and a larger one is first walked through so.
     Glance,
     /// With `sharing`, what is done after the racers are known to have ended is not shared with them.
     Aftermath,

@@ -1,7 +1,7 @@
 //! What a thread announces before each step, and what it is told in return.
 
 use bagcheck_sync::engine::{
-    Action, AtomicOp, Bell, Fence, Kind, Reading, Refs, Site, ThreadNo, Until, Value, Wait,
+    Action, AtomicOp, Bell, Fence, Kind, Refs, Site, ThreadNo, Until, Value, Wait,
 };
 
 /// Names a shared object in a way that does not depend on what other threads made first.
@@ -235,6 +235,7 @@ impl Seen {
             Action::Load | Action::LoadOnce => old.into(),
             Action::Store(_) | Action::Hold(_) => Self::default(),
             Action::Tally(n) if narrow => u64::from(old.bits == 1 && n == u64::MAX).into(),
+            Action::SetBits { .. } if narrow && !wrote => Self { failed: true, ..Self::default() },
             _ => Self { value: old, failed: !wrote },
         }
     }
@@ -256,27 +257,6 @@ impl<E> Op<E> {
             | Self::Write { object, .. } => Some(object),
             _ => None,
         }
-    }
-
-    /// The word that it may put in an atomic.
-    #[inline]
-    pub(crate) fn written_word(&self) -> Option<u64> {
-        match *self {
-            Self::Create { initial, .. } => Some(initial.bits),
-            Self::Atomic { op, .. } => match op.action {
-                Action::Store(word)
-                | Action::Swap(word)
-                | Action::CompareExchange { new: word, .. } => Some(word.bits),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The reading of the clock that it gives a thread which is told `seen`.
-    #[inline]
-    pub(crate) fn reading(&self, seen: Seen) -> Option<Reading> {
-        (matches!(self, Self::Now) && !seen.failed).then(|| Reading::at(seen.value.bits)).flatten()
     }
 
     /// The count of the sync layer's `Arc`, if this drops a share of one.

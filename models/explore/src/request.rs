@@ -23,9 +23,18 @@ pub(crate) enum Request {
     Report(Box<dyn Any>, Site),
     /// Here is the code of the thread that has just been spawned.
     Start(ThreadNo, Body),
-    Aside(Aside),
-    /// It is about to look at every thread's heap.
-    Weigh,
+    /// The thread does something that depends on which thread this is.
+    SingleOut(ThreadKey),
+    /// It finds out how far apart these are.
+    Compare([Reading; 2]),
+    /// It waits on this condition variable with this mutex. That fails if it must remember so itself.
+    Pair([Name; 2]),
+    /// This object has been dropped.
+    Forget(Name),
+    Owe(Debt, usize, Site),
+    Repay(Debt, usize),
+    /// The run has used a static that may own an `Arc` for good.
+    KeepsStatics,
     /// The thread has begun to panic, with this message.
     Panicked(String),
     Outcome(Outcome),
@@ -43,23 +52,6 @@ pub(crate) enum Request {
     Stalled,
     /// These are the calls that it is inside at its next request.
     Inside(CallStack),
-}
-
-/// A request that is plain data, and so can be made again from a table.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aside {
-    /// The thread does something that depends on which thread this is.
-    SingleOut(ThreadKey),
-    /// It finds out how far apart these are.
-    Compare([Reading; 2]),
-    /// It waits on this condition variable with this mutex. That fails if it must remember so itself.
-    Pair([Name; 2]),
-    /// This object has been dropped.
-    Forget(Name),
-    Owe(Debt, usize, Site),
-    Repay(Debt, usize),
-    /// The run has used a static that may own an `Arc` for good.
-    KeepsStatics,
 }
 
 impl Request {

@@ -261,12 +261,14 @@ impl<'a, 'w, M: Monitor> Worker<'a, 'w, M> {
         if !self.caches {
             return Visit::New;
         }
-        let more_able = || self.stepper.fingerprinter.more_able(fingerprint);
-        if self.subsumes
-            && self.seen.has_only_kin_of(fingerprint)
-            && more_able().any(|it| self.seen.look_up(it) != Visit::New)
-        {
-            return Visit::Finished;
+        let mut more_able = self.stepper.fingerprinter.more_able(fingerprint).peekable();
+        if self.subsumes && more_able.peek().is_some() {
+            match self.seen.look_up(fingerprint) {
+                Visit::New if more_able.any(|it| self.seen.look_up(it) != Visit::New) => {
+                    return Visit::Finished;
+                }
+                _ => {}
+            }
         }
         self.seen.insert(fingerprint)
     }
@@ -346,10 +348,7 @@ impl<'a, 'w, M: Monitor> Worker<'a, 'w, M> {
     /// What the budget of memory leaves for the table of states.
     pub(crate) fn room(&self) -> u64 {
         let known = &self.stepper.known;
-        let others = known.memo.bytes()
-            + known.sharing.bytes()
-            + self.progress.bytes()
-            + known.contents.as_ref().map_or(0, |contents| contents.table.bytes());
+        let others = known.memo.bytes() + known.sharing.bytes() + self.progress.bytes();
         self.stepper.world.task.limits.memory.saturating_sub(others as u64)
     }
 

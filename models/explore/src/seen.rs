@@ -61,17 +61,11 @@ fn spell(Fingerprint(first, second): Fingerprint) -> (u64, u64) {
 }
 
 impl Seen {
-    /// The first slot in which a state with this first word can be.
-    #[inline]
-    fn start(&self, first: u64) -> usize {
-        (first >> (u64::BITS - (self.words.len() / 2).ilog2())) as usize
-    }
-
     /// The slot that has these words, or else the empty one where they belong.
     #[inline]
     fn slot(&self, (first, second): (u64, u64)) -> (&[AtomicU64; 2], Visit) {
         let slots = self.words.as_chunks::<2>().0;
-        let mut at = self.start(first);
+        let mut at = (first >> (u64::BITS - slots.len().ilog2())) as usize;
         loop {
             let slot = &slots[at];
             match slot[0].load(Relaxed) {
@@ -87,16 +81,6 @@ impl Seen {
             }
             at = (at + 1) & (slots.len() - 1);
         }
-    }
-
-    /// Whether it has a state with the same first word, but not this one. See [`Fingerprint`].
-    #[inline]
-    pub(crate) fn has_only_kin_of(&self, fingerprint: Fingerprint) -> bool {
-        let (slots, words) = (self.words.as_chunks::<2>().0, spell(fingerprint));
-        let start = self.start(words.0);
-        let run = slots[start..].iter().chain(slots).map(|slot| slot[0].load(Relaxed));
-        run.take_while(|&first| first != 0).any(|first| first == words.0)
-            && self.slot(words).1 == Visit::New
     }
 
     #[inline]

@@ -301,7 +301,7 @@ impl<M: Monitor, T: Threads<M>> Performer<'_, M, T> {
                     (object, if count == 1 { Use::ReleaseLast } else { Use::Release })
                 }
                 Action::Tally(_) | Action::Hold(_) => (object, Use::Retain),
-                Action::CompareExchange { .. } => (object, Use::Update),
+                Action::CompareExchange { .. } | Action::SetBits { .. } => (object, Use::Update),
                 _ => (object, Use::Modify),
             },
             Op::Await { object, .. } => (object, Use::Load),

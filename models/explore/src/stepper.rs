@@ -1,7 +1,7 @@
 //! Takes one step from any state, in whichever way states are named.
 //!
-//! It takes the step from a table if it can. Otherwise it runs the real code: under contents from the
-//! state's own memory, and under histories from the start.
+//! Under contents it restores the state's memory and runs the real code. Under histories it takes
+//! the step from the memo, and when the memo does not know, runs the real code from the start.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,7 +9,7 @@ use bagcheck_sync::engine::{Site, ThreadNo};
 use foldhash::fast::FixedState;
 
 use crate::bounds::Life;
-use crate::choice::{Decision, Move, Pace};
+use crate::choice::{Decision, Footprint, Move, Pace};
 use crate::clock::Periodic;
 use crate::contents::Contents;
 use crate::desk::Recorder;
@@ -18,12 +18,12 @@ use crate::facts::Fact;
 use crate::fingerprint::{Fingerprint, Fingerprinter};
 use crate::halt::Halt;
 use crate::histories;
+use crate::image::Reach;
 use crate::limits::Reduction;
 use crate::memo::Memo;
 use crate::monitor::Monitor;
 use crate::movers::{Movers, Readiness};
-use crate::op::Focus;
-use crate::recall::Table;
+use crate::op::{Focus, Op};
 use crate::request::Outcome;
 use crate::sets::ThreadSet;
 use crate::sharing::Sharing;
@@ -99,14 +99,6 @@ pub(crate) struct Knowledge<M: Monitor> {
     pub(crate) probes: Probes,
 }
 
-impl<M: Monitor> Knowledge<M> {
-    /// The table of steps goes too, since it names the memo's nodes.
-    pub(crate) fn clear_memo(&mut self) {
-        self.memo = Memo::default();
-        self.contents.iter_mut().for_each(|contents| contents.table = Table::default());
-    }
-}
-
 pub(crate) struct Stepper<'a, M: Monitor> {
     pub(crate) world: &'a World<'a, M>,
     pub(crate) known: Knowledge<M>,
@@ -117,8 +109,6 @@ pub(crate) struct Stepper<'a, M: Monitor> {
     /// it does not, this is reported.
     pub(crate) stray: Option<Halted<M>>,
     pub(crate) fingerprinter: Fingerprinter,
-    /// How many states the earlier attempts visited.
-    pub(crate) wasted: u64,
     trusts_memo: bool,
 }
 
@@ -149,7 +139,7 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     pub(crate) fn new(world: &'a World<'a, M>, known: Knowledge<M>) -> Self {
         let (path, found, fingerprinter) = Default::default();
         let trusts_memo = world.task.limits.tuning.uses(Reduction::Memo);
-        Self { world, known, path, found, stray: None, fingerprinter, wasted: 0, trusts_memo }
+        Self { world, known, path, found, stray: None, fingerprinter, trusts_memo }
     }
 
     pub(crate) fn halted(&self, halt: Halt<M::Property>) -> Halted<M> {
@@ -349,19 +339,53 @@ impl<'a, M: Monitor> Stepper<'a, M> {
     ) -> Halting<(Option<Move>, bool), M> {
         let (world, at) = (self.world, self.path.len());
         self.path.push(chosen);
-        if let Knowledge { memo, sharing, contents: Some(contents), .. } = &mut self.known {
-            let (chosen, Tally { evidence, executions, .. }) =
-                (&mut self.path[at], &mut self.found);
-            contents.advance(world, (from, to), chosen, (memo, sharing), (evidence, executions))?;
-            return Ok((chosen.next(), false));
-        }
-        if !self.trusts_memo {
+        if !self.trusts_memo && self.known.contents.is_none() {
             self.reach()?;
         }
         loop {
             to.clone_from(from);
-            let Knowledge { memo, sharing, .. } = &mut self.known;
+            let Knowledge { memo, sharing, contents, .. } = &mut self.known;
             let (chosen, evidence, source) = (&mut self.path[at], &mut self.found.evidence, None);
+            if let Some(contents) = contents {
+                let threads = &mut contents.threads(world, from, memo, false);
+                threads.peeks =
+                    world.reorders && from.core.is_weak && from.core.turns.focus == Focus::On;
+                let unmoved = *chosen;
+                Performer { world, threads, state: to, chosen, evidence, sharing, source }
+                    .step()?;
+                threads.capture(to);
+                match threads.glimpse {
+                    None => {}
+                    Some(Reach::Data) => return Err(Fact::WritesOutOfSight.into()),
+                    // What a step is taken to have changed must not depend on whether it was looked at.
+                    Some(_) => {
+                        *chosen = unmoved;
+                        continue;
+                    }
+                }
+                let has_spawned = to.core.spawned != from.core.spawned;
+                if has_spawned && contents.image.has_lent_its_stack(chosen.thread) {
+                    to.core.lenders.insert(chosen.thread);
+                }
+                if world.reorders && (!chosen.may_write || chosen.footprint < Footprint::Lasting) {
+                    let was_pending = &memo.node(from.thread(chosen.thread).node).step.op;
+                    match contents.image.reach_of(chosen.thread) {
+                        Reach::Nothing => {}
+                        Reach::Stack if !to.core.lenders.contains(chosen.thread) => {}
+                        // Until it has started, no other thread can have been told of its blocks.
+                        Reach::Own if matches!(was_pending, Op::Start) => {}
+                        Reach::Data
+                            if !chosen.may_write
+                                && to.core.is_weak
+                                && to.core.turns.focus == Focus::On =>
+                        {
+                            return Err(Fact::WritesOutOfSight.into());
+                        }
+                        _ => chosen.footprint = Footprint::Lasting,
+                    }
+                }
+                return Ok((chosen.next(), false));
+            }
             let threads = &mut &*memo;
             match (Performer { world, threads, state: to, chosen, evidence, sharing, source })
                 .step()

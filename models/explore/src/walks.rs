@@ -9,14 +9,11 @@
 //!
 //! Under contents the walks turn up `facts` and `sharing` early, and may come upon a failure.
 
-use std::ops::RangeInclusive;
-
 use bagcheck_sync::engine::ThreadNo;
 
 use crate::bridge;
 use crate::choice::Move;
 use crate::execution::{Execution, Real};
-use crate::facts::Fact;
 use crate::halt::Halt;
 use crate::monitor::Monitor;
 use crate::movers::Movers;
@@ -27,8 +24,6 @@ use crate::verdict::Failure;
 
 /// Walks before the search.
 pub(crate) const BEFORE: u64 = 24;
-/// Walks in the middle of a long one. There are more if it has had to start again.
-const LATER: RangeInclusive<u64> = 256..=4096;
 const OS_THREADS: u64 = 3;
 /// The most operations in a walk.
 const LONGEST: u32 = 1200;
@@ -71,26 +66,6 @@ pub(crate) fn audit<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Result<
 
 /// Walks under contents.
 pub(crate) fn survey<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Halting<(), M> {
-    wander(stepper, walks)?;
-    if !stepper.world.is_closure {
-        stepper.known.sharing.generalise();
-    }
-    Ok(())
-}
-
-/// More of them, in the middle of a search that has turned out to be long. What it has assumed of
-/// `sharing` may be false only in a corner that it would come to last.
-pub(crate) fn survey_again<M: Monitor>(stepper: &mut Stepper<M>) -> Halting<(), M> {
-    let (relied_on, path) = (stepper.known.sharing.notes(), std::mem::take(&mut stepper.path));
-    let wandered = wander(stepper, (stepper.wasted / 8).clamp(*LATER.start(), *LATER.end()));
-    stepper.known.sharing.absorb(relied_on);
-    if stepper.known.sharing.is_contradicted() {
-        return Err(Fact::Shared.into());
-    }
-    wandered.map(|()| stepper.path = path)
-}
-
-fn wander<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Halting<(), M> {
     let (mut random, mut failing) = (random(stepper, walks), None);
     for _ in 0..walks {
         stepper.world.tick(0)?;
@@ -118,6 +93,9 @@ fn wander<M: Monitor>(stepper: &mut Stepper<M>, walks: u64) -> Halting<(), M> {
             Ok(End::Spins) => break,
             _ => {}
         }
+    }
+    if !stepper.world.is_closure && failing.is_none() {
+        stepper.known.sharing.generalise();
     }
     stepper.known.sharing.start_again();
     // Later walks may have learnt that steps end sooner, so the path may lead elsewhere now.
@@ -150,8 +128,6 @@ fn walk<M: Monitor, R: Real<M>>(
 ) -> Halting<End, M> {
     // Some walks switch at every step, and some let a thread get far ahead.
     let stickiness = random.u8(..4);
-    // In some, threads mostly choose alike, as when all make the same rare call.
-    let habit = Some(Move::random(ThreadNo::MAIN, random).choices).filter(|_| random.bool());
     let mut last = ThreadNo::MAIN;
     while run.state.core.operations < LONGEST {
         let Movers { able, ready, .. } = run.movers();
@@ -165,9 +141,7 @@ fn walk<M: Monitor, R: Real<M>>(
             last = able[random.usize(..able.len())];
         }
         before_step(run, path.len());
-        let mut chosen = Move::random(last, random);
-        chosen.choices = habit.filter(|_| random.u8(..8) != 0).unwrap_or(chosen.choices);
-        path.push(chosen);
+        path.push(Move::random(last, random));
         run.step(path.last_mut().expect("a move was just pushed"))?;
     }
     // It spins, which is for the search to judge.

@@ -74,14 +74,6 @@ impl Zone {
 
 /// Where in a home its stack ends.
 pub(crate) const STACK_END: usize = 128 << 20;
-/// Its heap lies between that and this.
-pub(crate) const HEAP_END: usize = 432 << 20;
-
-/// Whether this can be the highest byte of the offset in its zone of a frame or a block.
-#[inline]
-pub(crate) fn may_begin_offset(byte: u8) -> bool {
-    (STACK_END - 1..HEAP_END).contains(&(usize::from(byte) << 24 | 0xFF_FFFF))
-}
 
 pub(crate) fn is_on_a_stack(address: u64) -> bool {
     Zone::of(address).is_some_and(|zone| address - zone.start() < STACK_END as u64)

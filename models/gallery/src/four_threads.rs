@@ -7,8 +7,7 @@
 use std::collections::VecDeque;
 
 use bagcheck::{Adapter, Entry, Refusal, Setup, Shape, Subject, Word};
-use bagcheck_sync::narrow::{Locked, Wakeup};
-use bagcheck_sync::parker::{Deadline, Parker};
+use bagcheck_sync::narrow::{Deadline, Locked, Parker, Wakeup};
 
 /// The pool with the fault.
 pub const STALE_BATON: Adapter = Adapter::of::<Pool<false>>("stale-baton");

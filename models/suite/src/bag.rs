@@ -17,11 +17,12 @@ const BLOCK: usize = 4;
 macro_rules! adapter {
     ($module:ident, $build:ident, front: $front:expr) => {
         mod $module {
+            use std::hash::Hash;
             use std::time::Duration;
 
             use bagcheck::{
-                Effect, Entry, Extra, Probe, Progress, Promises, Property, Refusal, Setup, Subject,
-                Witness, Witnesses, Word,
+                Effect, Entry, Extra, Probe, Progress, Promises, Property, Refusal, Setup, Shape,
+                Subject, Witness, Witnesses, Word,
             };
             use $build::{BorrowError, ConcurrentBag, EntryId, Lease, Reservation, Tier};
 
@@ -77,6 +78,7 @@ macro_rules! adapter {
             }
 
             impl Subject for Bag {
+                const HINTED: bool = true;
                 type Held<'a> = Held<'a>;
 
                 const WORDS: &'static [Word] = &{
@@ -112,6 +114,15 @@ macro_rules! adapter {
                         Held::Reserved(reservation) => reservation,
                     };
                     value.as_ref().expect("a blocked slot is never lent")
+                }
+
+                fn identify(held: &Held<'_>, shape: &mut Shape) -> bool {
+                    let id = match held {
+                        Held::Leased(lease) => Lease::id(lease),
+                        Held::Reserved(reservation) => Reservation::id(reservation),
+                    };
+                    (matches!(held, Held::Leased(_)), id.slot(), id.generation()).hash(shape);
+                    true
                 }
 
                 fn borrow(&self) -> Result<Held<'_>, Refusal> {

@@ -199,7 +199,7 @@ pub(crate) fn suites() -> Vec<Suite> {
         connect_vs_close: DEEP_SC, 1, "borrow | close", [WokenByClose, Faulted];
     };
     let full = full.native(Adapter::of::<native::Pool<Full>>("pool"));
-    // Each fault brings a close and a connect, so a second multiplies the states of these.
+    // Each fault brings a close and a connect, so a second costs these 3 to 25 times the states.
     let full = full.defer_beyond(AtMost::Faults(1), |job| {
         job.engine == SC && (job.plan.scenarios() > 1 || job.plan.threads() > 2)
     });

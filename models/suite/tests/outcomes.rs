@@ -51,13 +51,13 @@ fn loom_reaches_nothing_more() {
 
 #[test]
 fn no_reduction_loses_an_outcome() {
-    use Reduction::{Constants, Fuse, Glance, Memo, Reorder, Sharing, Symmetry, WeakestRead};
+    use Reduction::{Constants, Forget, Fuse, Memo, Narrow, Symmetry, WeakestRead};
     for engine in [Memory::Sc, Memory::Weak].map(Engine::Explore) {
         for scenario in SCENARIOS {
-            let reduced = outcomes(engine, scenario, &[Glance]);
-            for off in [Memo, Symmetry, Sharing, Reorder, Fuse, Constants, WeakestRead] {
+            let reduced = outcomes(engine, scenario, &[]);
+            for off in [Memo, Symmetry, Forget, Narrow, Fuse, Constants, WeakestRead] {
                 assert_eq!(
-                    outcomes(engine, scenario, &[Glance, off]),
+                    outcomes(engine, scenario, &[off]),
                     reduced,
                     "{engine} without {off}: {scenario:?}"
                 );

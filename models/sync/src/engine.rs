@@ -240,6 +240,8 @@ pub trait History {
     fn enter(&self);
     /// Ends that region. With a print of the result, the rest is forgotten.
     fn leave(&self, result: Option<Value>);
+    /// Says that a new thread's future depends on nothing but what `print` covers.
+    fn start_from(&self, print: Value);
     /// Notes that the thread has taken a handle to itself.
     fn introduce(&self);
     /// The number that a thread's id is hashed as, or printed as.

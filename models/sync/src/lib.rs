@@ -89,7 +89,6 @@ pub mod cell;
 pub mod engine;
 pub mod mpsc;
 pub mod narrow;
-pub mod parker;
 #[doc(hidden)]
 pub mod stand_in;
 pub mod task;

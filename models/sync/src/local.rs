@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use crate::engine::locals::{Local, Printer};
 pub use crate::engine::print::Shape;
-use crate::engine::{self, print, swept};
+use crate::engine::{self, print};
 
 /// Stands in for `std::thread_local!`.
 ///
@@ -98,7 +98,7 @@ impl<T: 'static> LocalKey<T> {
     }
 
     pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> Result<R, AccessError> {
-        let value = swept!(self.get_or(self.init))?;
+        let value = self.get_or(self.init)?;
         Ok(f(value.downcast_ref().expect("a thread-local keeps its type")))
     }
 
@@ -112,7 +112,6 @@ impl<T: 'static> LocalKey<T> {
         }
     }
 
-    #[inline(never)]
     fn get_or(&'static self, init: impl FnOnce() -> T) -> Result<Rc<dyn Any>, AccessError> {
         let has_destructor = std::mem::needs_drop::<T>();
         let Some(context) = engine::current().context() else {

@@ -1,14 +1,34 @@
-//! Hints for a search by histories, which tells two states of a thread apart by what it has observed.
+//! Primitives that tell their caller no more than it needs.
 //!
-//! These reveal less than their counterparts in std, so code written with them has far fewer histories.
-//! A search by contents needs none of them.
+//! `explore` tells two states of a thread apart by what the thread has observed. These reveal less
+//! than their counterparts in std, so code written with them has far fewer states.
 
 use std::hash::{Hash, Hasher};
 use std::panic::Location;
+use std::sync::atomic::Ordering;
 use std::task::Waker;
+use std::time::Duration;
 
 use crate::Mutex;
-use crate::engine::{self, History, Site, Value, constructor, print};
+use crate::atomic::AtomicU64;
+use crate::engine::{
+    self, Action, Bell, Birth, History, Kind, Site, Value, Wait, Waking, constructor, print,
+};
+use crate::thread::{self, Thread};
+
+/// A compare-and-swap of part of a word, which does not say what it saw when it fails.
+pub trait SetBits {
+    /// If the bits under `mask` are `from`, atomically makes them `to` and returns the old word.
+    /// A refusal is a Relaxed load.
+    fn set_bits(&self, mask: u64, from: u64, to: u64, ordering: Ordering) -> Option<u64>;
+}
+
+impl SetBits for AtomicU64 {
+    #[track_caller]
+    fn set_bits(&self, mask: u64, from: u64, to: u64, ordering: Ordering) -> Option<u64> {
+        Some(self.apply(Action::SetBits { mask, from, to }, ordering).ok()?.bits)
+    }
+}
 
 /// A mutex whose contents get out only as the result of a closure.
 ///
@@ -87,7 +107,102 @@ impl Drop for Region {
     }
 }
 
-/// A waker that can be hashed. One that is not a [`Thread::waker`](crate::thread::Thread::waker) makes its container opaque.
+/// Calls `f`, after which the thread knows only its result and its own thread-locals.
+///
+/// Other threads still run between its steps. The rules of [`Locked::with_given`] apply, except
+/// that `f` may use this crate's thread-locals.
+#[track_caller]
+pub fn only_result<A, R: Hash>(given: A, f: impl Fn(A) -> R) -> R {
+    let (site, mut region) = (Location::caller(), Region::enter());
+    let result = f(given);
+    if let Some(region) = region.as_mut().filter(|region| region.0.trusts_prints())
+        && let Some(context) = engine::current().context()
+    {
+        region.1 = print::of(|shape| {
+            // The site tells this result from that of a region which began at the same step.
+            (site, &result).hash(shape);
+            context.print_locals(shape);
+        });
+    }
+    result
+}
+
+/// A place for one value, which threads reach in turn. The engines check that they do.
+///
+/// An [`UnsafeCell`](crate::cell::UnsafeCell) stands for its contents by all that its last writer
+/// had observed. This uses their hash, which must cover whatever can differ between two `put`s.
+pub struct Pocket<T> {
+    tracker: Tracker,
+    value: std::cell::Cell<Option<T>>,
+}
+
+/// Makes a pocket's drop a write.
+struct Tracker(Box<dyn engine::Cell>);
+
+impl Drop for Tracker {
+    fn drop(&mut self) {
+        self.0.retire();
+    }
+}
+
+impl<T: Hash> Pocket<T> {
+    /// An empty pocket.
+    #[track_caller]
+    pub fn empty() -> Self {
+        Self {
+            tracker: Tracker(engine::current().cell(Kind::Cell, Birth::Now, Location::caller())),
+            value: None.into(),
+        }
+    }
+
+    /// Empties the pocket.
+    #[track_caller]
+    pub fn take(&self) -> Option<T> {
+        self.tracker.0.write(Some(Value::default()), Location::caller());
+        self.value.take()
+    }
+
+    /// Fills an empty pocket.
+    #[track_caller]
+    pub fn put(&self, value: T) {
+        let contents = trusted_print(&value).unwrap_or_else(engine::recall);
+        self.tracker.0.write(Some(contents), Location::caller());
+        self.value.set(Some(value));
+    }
+}
+
+fn trusted_print(value: &impl Hash) -> Option<Value> {
+    let trusted = engine::current().history().is_some_and(History::trusts_prints);
+    trusted.then(|| print::of(|shape| value.hash(shape))).flatten()
+}
+
+/// Starts a helper thread that nobody joins, and so leaves nothing behind when it ends.
+#[track_caller]
+pub fn detach(_name: &str, body: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    engine::spawn(engine::Role::Helper, body);
+    Ok(())
+}
+
+/// Like [`detach`], for a thread that knows only `given`, and nothing else that its parent saw.
+///
+/// The hash of `given` must cover everything in it, and one `name` must mean one `body`.
+#[track_caller]
+pub fn detach_given<T: Hash + Send + 'static>(
+    name: &'static str,
+    given: T,
+    body: fn(T),
+) -> std::io::Result<()> {
+    detach(name, move || {
+        if let Some((history, print)) =
+            engine::current().history().zip(trusted_print(&(name, &given)))
+        {
+            history.start_from(print);
+        }
+        body(given);
+    })
+}
+
+/// A waker that can be hashed. One that is not a [`Thread::waker`] makes its container opaque.
 #[derive(Clone, Debug)]
 pub struct Wakeup(pub Waker);
 
@@ -100,5 +215,45 @@ impl Hash for Wakeup {
             }
             None => print::opaque(),
         }
+    }
+}
+
+/// When to stop waiting. Making one does not read the clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline(Option<Duration>);
+
+impl Deadline {
+    /// No deadline.
+    pub const NEVER: Self = Self(None);
+
+    /// Each wait for this deadline may expire, and has then taken `timeout`.
+    pub fn after(timeout: Duration) -> Self {
+        Self(Some(timeout))
+    }
+}
+
+/// The calling thread's parker, which never wakes without a reason.
+#[derive(Debug)]
+pub struct Parker(Thread, Waker);
+
+impl Parker {
+    /// The calling thread's parker.
+    pub fn current() -> Self {
+        let thread = thread::current();
+        let waker = thread.waker();
+        Self(thread, waker)
+    }
+
+    /// Wakes this parker. A wake-up that comes before `park` is kept for it.
+    pub fn waker(&self) -> &Waker {
+        &self.1
+    }
+
+    /// Returns true once woken, and false once the deadline has passed.
+    #[track_caller]
+    pub fn park(&self, deadline: Deadline) -> bool {
+        let site = Location::caller();
+        let wait = Wait { timer: self.0.timer(deadline.0, site), ..Wait::only_for(Bell::Park) };
+        self.0.wait(wait, site) == Waking::Rung
     }
 }

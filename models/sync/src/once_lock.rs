@@ -4,9 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use crate::engine::{
-    self, Action, AtomicOp, Birth, Format, Site, Until, Value, Word, constructor, swept,
-};
+use crate::engine::{self, Action, AtomicOp, Birth, Format, Site, Until, Value, Word, constructor};
 use crate::object::{Body, Object};
 
 const EMPTY: u64 = 0;
@@ -104,12 +102,7 @@ impl<T> OnceLock<T> {
 
     #[track_caller]
     fn apply(&self, action: Action, ordering: Ordering) -> Result<Value, Value> {
-        swept!(self.apply_apart(AtomicOp { action, ordering }, Location::caller()))
-    }
-
-    #[inline(never)]
-    fn apply_apart(&self, op: AtomicOp, site: Site) -> Result<Value, Value> {
-        self.0.get().0.apply(op, site)
+        self.0.get().0.apply(AtomicOp { action, ordering }, Location::caller())
     }
 }
 

@@ -8,6 +8,7 @@ use bagcheck::{Engine, Model, Property};
 use bagcheck_sync::atomic::Ordering::{self, AcqRel, Relaxed, SeqCst};
 use bagcheck_sync::atomic::{AtomicPtr, AtomicU8};
 use bagcheck_sync::cell::Plain;
+use bagcheck_sync::narrow::Pocket;
 use bagcheck_sync::{Mutex, RwLock};
 
 use self::common::{SC, WEAK, run};
@@ -48,6 +49,14 @@ fn dropping() {
     is_a_write(|| AtomicU8::new(1), |it| _ = it.load(SeqCst), |it| *it = None);
     is_a_write(|| Mutex::new(1), |it| _ = it.try_lock(), |it| *it = None);
     is_a_write(|| RwLock::new(1), |it| drop(it.read()), |it| *it = None);
+}
+
+#[test]
+fn dropping_a_pocket() {
+    let make = || (AtomicU8::new(0), Pocket::<u8>::empty());
+    let fill_once =
+        |it: &(AtomicU8, Pocket<u8>)| _ = (it.0.swap(1, Relaxed) == 0).then(|| it.1.put(1));
+    is_a_write(make, fill_once, |it| it.as_mut().unwrap().1 = Pocket::empty());
 }
 
 #[test]

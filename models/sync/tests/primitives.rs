@@ -14,8 +14,7 @@ use std::time::Duration;
 use bagcheck_sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use bagcheck_sync::atomic::*;
 use bagcheck_sync::cell::Plain;
-use bagcheck_sync::narrow::Locked;
-use bagcheck_sync::parker::{Deadline, Parker};
+use bagcheck_sync::narrow::{Deadline, Locked, Parker, SetBits};
 use bagcheck_sync::time::Instant;
 use bagcheck_sync::{Arc, Condvar, Mutex, OnceLock, RwLock, thread};
 
@@ -82,6 +81,8 @@ fn integers() {
         (flag.compare_and_swap(true, false, AcqRel), flag.fetch_not(Relaxed)),
         (true, false)
     );
+    let word = AtomicU64::new(4);
+    assert_eq!([(); 2].map(|()| word.set_bits(3, 0, 1, AcqRel)), [Some(4), None]);
 }
 
 fn pointers() {

@@ -4,6 +4,7 @@
 //! enough because slots come only from a [`SlotMaker`], which never uses a name twice. Whatever
 //! carries the claim between threads orders its holders, as for any other Rust value.
 
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use super::{Claim, Generation, Slot, SlotWord, State};
@@ -102,5 +103,18 @@ impl<T> TypedClaim<T> {
         self.claim.assert_is_on(slot);
         // SAFETY: a claimed slot has a value, and the result borrows its one claim exclusively.
         slot.value.with_mut(|value| unsafe { (*value).as_mut().unwrap_unchecked() })
+    }
+}
+
+/// Neither is ever hashed outside its own bag, so the bag's id would add nothing.
+impl Hash for DetachedClaim {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.place.hash(state);
+    }
+}
+
+impl Hash for SlotMaker {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.next.hash(state);
     }
 }

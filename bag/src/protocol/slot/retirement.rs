@@ -3,6 +3,7 @@
 
 use super::{Purpose, Slot, SlotWord, State, Vacancy};
 use crate::sync::Ordering::Relaxed;
+use crate::sync::SetBits;
 
 impl<T> Slot<T> {
     /// Whether it had no entry at some recent moment, retired or not.
@@ -13,15 +14,13 @@ impl<T> Slot<T> {
 
     /// Keeps [`occupy`](Self::occupy) out of the slot, if it is vacant.
     pub(crate) fn retire(&self) -> bool {
-        let seen = SlotWord(self.word.load(Relaxed));
-        let retired = SlotWord::new(seen.generation(), State::Retired);
+        let (from, to) = (State::Vacant as u64, State::Retired as u64);
         // Relaxed: as an update, it passes the Release in `Claim::empty` on to `recall`.
-        seen.is(State::Vacant)
-            && self.word.compare_exchange(seen.0, retired.0, Relaxed, Relaxed).is_ok()
+        self.word.set_bits(SlotWord::STATE_BITS, from, to, Relaxed).is_some()
     }
 
     /// Takes the slot for a new entry, if it is retired.
     pub(crate) fn recall(&self) -> Option<Vacancy<'_, T>> {
-        Some(Vacancy { slot: self, generation: self.take_any(State::Retired, Purpose::Reserve)? })
+        Some(Vacancy { slot: self, generation: self.take(None, State::Retired, Purpose::Reserve)? })
     }
 }

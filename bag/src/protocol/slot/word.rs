@@ -54,7 +54,7 @@ impl Generation {
 pub(super) struct SlotWord(pub(super) u64);
 
 impl SlotWord {
-    const STATE_BITS: u64 = 0b111;
+    pub(super) const STATE_BITS: u64 = 0b111;
 
     #[inline]
     pub(super) fn new(generation: Generation, state: State) -> Self {
@@ -64,11 +64,6 @@ impl SlotWord {
     #[inline]
     pub(super) fn generation(self) -> Generation {
         Generation(self.0 & !Self::STATE_BITS)
-    }
-
-    #[inline]
-    pub(super) fn is(self, state: State) -> bool {
-        self.0 & Self::STATE_BITS == state as u64
     }
 
     /// `None` for a vacant or retired slot.

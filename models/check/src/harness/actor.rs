@@ -140,14 +140,11 @@ impl<'a, S: Subject> Actor<'a, S> {
         stage.forget(&|| self.digest(whole, None));
         // It may end here, in the race, or live on with whatever its thread-locals keep.
         let context = engine::current().context().filter(|_| self.holdings.is_empty());
-        if let Some(context) =
-            context.as_ref().filter(|it| it.has_destructors() && stage.choose(2) == 1)
-        {
+        if let Some(context) = context.filter(|it| it.has_destructors() && stage.choose(2) == 1) {
             context.destroy_locals();
             self.runs_errands = false;
             stage.forget(&|| self.digest(whole, None));
         }
-        context.filter(|_| !self.runs_errands).inspect(|context| context.discard_locals());
         engine::sweep();
         stage.stand_by();
         if self.runs_errands {
@@ -215,7 +212,6 @@ impl<'a, S: Subject> Actor<'a, S> {
 
         stage.between_calls();
         stage.report(Event::Invoke(call));
-        engine::sweep();
         let made = catch_unwind(AssertUnwindSafe(|| self.call(word, given.map(|g| g.held), new)));
         let (taken, answer) = match made.unwrap_or_else(|_| Err(self.unwound(call))) {
             Ok(held) => {

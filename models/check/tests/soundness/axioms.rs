@@ -92,7 +92,9 @@ fn events(graph: &[Thread]) -> impl Iterator<Item = (Id, Event)> {
 /// Every way for a thread to carry out one instruction, whether or not it is consistent.
 fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<Thread> {
     let (place, ordering) = match instruction {
-        Load(at, o) | Store(at, _, o) | Swap(at, _, o) | Add(at, _, o) => (at, Some(o)),
+        Load(at, o) | Store(at, _, o) | Swap(at, _, o) | Add(at, _, o) | SetBit(at, o) => {
+            (at, Some(o))
+        }
         Cas { at, success, .. } => (at, Some(success)),
         Read(at) | Write(at, _) => (CELLS + at, None),
         Unlock(at) if thread.holds[at].is_none() => return vec![thread.clone()],
@@ -138,8 +140,9 @@ fn ways(graph: &[Thread], thread: &mut Thread, instruction: Instruction) -> Vec<
         match instruction {
             Swap(_, value, _) => way(Some(value), ordering, old),
             Add(_, value, _) => way(Some(old + value), ordering, old),
+            SetBit(..) if old % 2 == 0 => way(Some(old + 1), ordering, old),
             Lock(..) | TryLock(..) if old % 2 == 0 => way(Some(1), ordering, old / 2),
-            TryLock(..) => way(None, Some(Relaxed), FAILED),
+            SetBit(..) | TryLock(..) => way(None, Some(Relaxed), FAILED),
             Lock(..) => {}
             Cas { from, to, failure, weak, .. } => {
                 if old == from {

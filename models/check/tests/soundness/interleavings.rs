@@ -182,6 +182,8 @@ impl Machine {
             (_, Add(at, value, _)) => Some(replace(&mut after.words[at], self.words[at] + value)),
             (_, Cas { at, from, .. }) if self.words[at] != from => Some(FAILED + self.words[at]),
             (_, Cas { at, to, .. }) => Some(replace(&mut after.words[at], to)),
+            (_, SetBit(at, _)) if self.words[at] % 2 == 1 => Some(FAILED),
+            (_, SetBit(at, _)) => Some(replace(&mut after.words[at], self.words[at] + 1)),
             (_, Fence(_) | Light | Heavy) => None,
             (_, Read(at)) => Some(self.cells[at]),
             (_, Write(at, value)) => Some(replace(&mut after.cells[at], value)).and(None),

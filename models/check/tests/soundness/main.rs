@@ -18,10 +18,6 @@ mod out_of_sight;
 mod pools;
 mod program;
 mod random;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
-mod reach;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
-mod recall;
 mod relation;
 mod schedulers;
 mod seq_cst;

@@ -15,14 +15,14 @@ use std::time::Duration;
 
 use bagcheck::sync::atomic::{AtomicU64, AtomicUsize, fence};
 use bagcheck::sync::cell::Plain;
-use bagcheck::sync::narrow::Locked;
+use bagcheck::sync::narrow::{Locked, SetBits};
 use bagcheck::sync::thread::{self, Thread};
 use bagcheck::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, asymmetric};
 use bagcheck::{Model, Outcome};
 
 /// Ends what a thread saw, if it finished.
 pub const DONE: u64 = 99;
-/// What a failed `try_lock` sees. A failed CAS, or a wait that times out, sees this
+/// What a failed `try_lock` or `set_bits` sees. A failed CAS, or a wait that times out, sees this
 /// plus the value.
 pub const FAILED: u64 = 50;
 
@@ -41,6 +41,7 @@ pub enum Instruction {
         weak: bool,
     },
     /// Sets the lowest bit if it is clear.
+    SetBit(usize, Ordering),
     Fence(Ordering),
     Light,
     Heavy,
@@ -169,6 +170,7 @@ impl Line {
                 let (success, failure, weak) = (ordering(4), ordering(5), word != "cas");
                 Cas { at: place(), from: number(2), to: number(3), success, failure, weak }
             }
+            "set_bit" => SetBit(place(), ordering(2)),
             "fence" => Fence(ordering(1)),
             "light" => Light,
             "heavy" => Heavy,
@@ -345,6 +347,9 @@ impl Shared {
                     false => self.words[at].compare_exchange(from, to, success, failure),
                 };
                 return Some(read.unwrap_or_else(|value| FAILED + value));
+            }
+            SetBit(at, ordering) => {
+                return Some(self.words[at].set_bits(1, 0, 1, ordering).unwrap_or(FAILED));
             }
             Fence(ordering) => fence(ordering),
             Light => asymmetric::light_fence(),

@@ -40,7 +40,7 @@ pub const ATOMICS: Phrases = &[
     "add X B U",
     "cas X B V U L",
     "weak_cas X B V U L",
-    "cas X 0 1 U rlx",
+    "set_bit X U",
     "fence F",
     "lock m V; unlock m",
     "lock m V; store X V S; unlock m",
@@ -54,7 +54,7 @@ pub const CELLS: Phrases = &[
     "load x L; if 1 store y 1 S",
     "load y L; if 1 read c",
     "add x 0 U",
-    "cas y 0 1 U rlx; if 0 write d V; if 0 store y 0 S",
+    "set_bit y U; if 0 write d V; if 0 store y 0 S",
     "lock m V; write d V; unlock m",
     "lock m V; read d; unlock m",
 ];

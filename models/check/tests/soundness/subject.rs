@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use bagcheck::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use bagcheck::sync::atomic::{AtomicU64, fence};
-use bagcheck::sync::narrow::{Locked, Wakeup};
-use bagcheck::sync::parker::{Deadline, Parker};
+use bagcheck::sync::narrow::{Deadline, Locked, Parker, SetBits, Wakeup};
 use bagcheck::sync::{Condvar, Mutex};
 use bagcheck::{Entry, Refusal, Setup, Shape, Subject, Word};
 
@@ -134,7 +133,7 @@ impl<const FAULT: u8> Subject for Slots<FAULT> {
     fn try_borrow(&self) -> Result<Lease<'_>, Refusal> {
         let claim = |flag: &AtomicU64| match FAULT {
             NO_CAS => (flag.load(Acquire) == 0).then(|| flag.store(1, Relaxed)).is_some(),
-            _ => flag.compare_exchange(0, 1, Acquire, Relaxed).is_ok(),
+            _ => flag.set_bits(1, 0, 1, Acquire).is_some(),
         };
         let mut order = (0..self.slots.len()).map(|n| (n + HINT.get()) % self.slots.len());
         let at = order.find(|&at| claim(&self.slots[at].0)).ok_or(Refusal::Empty)?;

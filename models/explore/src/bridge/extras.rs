@@ -63,7 +63,6 @@ impl<M: Monitor> Stage<M> {
     /// How many bytes the model has allocated and not freed, in blocks whose sizes are powers of two.
     /// Only a search by contents knows.
     pub fn heap_in_use(self) -> Option<usize> {
-        send(Request::Weigh);
         strand().run.setting.link.is_none().then(crate::image::heap_in_use).flatten()
     }
 

@@ -9,7 +9,7 @@ use super::last_owner;
 use super::strand::{Dialect, RunId, Strand, ask, check_run, dialect, send, strand, try_strand};
 use crate::history::History;
 use crate::op::{Making, Name, Op, Seen, Step};
-use crate::request::{Aside, Request};
+use crate::request::Request;
 
 /// Under contents its address is its name, which must leave a name's low bits clear.
 #[repr(align(16))]
@@ -85,9 +85,9 @@ impl Handle {
     }
 
     #[inline]
-    fn count_lock(&self, by: i32) {
+    fn count_lock(&self, by: isize) {
         if self.run == RunId::ROLLED_BACK {
-            crate::image::count_lock(self.object, by);
+            crate::image::count_lock(by);
         }
     }
 
@@ -137,7 +137,7 @@ fn name_by_history(strand: &Strand, birth: Birth) -> Option<Name> {
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.run == RunId::ROLLED_BACK && try_strand().is_some() {
-            send(Request::Aside(Aside::Forget(self.object)));
+            send(Request::Forget(self.object));
         }
     }
 }

@@ -96,7 +96,7 @@ fn search_with(task: Task<NoContract>, mut known: Knowledge<NoContract>) -> Resu
             Some(unbounded).filter(|it| !matches!(it.conclusion, Conclusion::Incomplete(..)));
         // What that search filled must not count against the budget of the next.
         if searched.is_none() {
-            known.clear_memo();
+            known.memo = Default::default();
         }
     }
     let Searched { conclusion, found, facts, ordered_steps } =

@@ -12,9 +12,6 @@ pub(crate) enum Image {}
 #[derive(Clone)]
 pub(crate) enum Snapshot {}
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Patch {}
-
 pub(crate) enum SharedWords {}
 
 #[derive(Default)]
@@ -52,25 +49,7 @@ impl Letterbox {
     }
 }
 
-impl Patch {
-    pub(crate) fn homes(&self) -> &crate::homes::Homes {
-        match *self {}
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        match *self {}
-    }
-}
-
 impl Snapshot {
-    pub(crate) fn knows(&self, _: Reading, _: &[Reading]) -> bool {
-        match *self {}
-    }
-
-    pub(crate) fn patched(&self, _: &Patch, _: &Lens, _: &[Reading]) -> Self {
-        match *self {}
-    }
-
     pub(crate) fn digest(&self) -> &Digest {
         match *self {}
     }
@@ -85,14 +64,6 @@ impl Snapshot {
 }
 
 impl Image {
-    pub(crate) fn lens(&self) -> &Lens {
-        match *self {}
-    }
-
-    pub(crate) fn last_patch(&self) -> &Patch {
-        match *self {}
-    }
-
     pub(crate) fn has_stalled(&self) -> bool {
         match *self {}
     }
@@ -144,7 +115,7 @@ pub(crate) fn allocate_in(_: Option<crate::zone::Zone>) -> bool {
     false
 }
 
-pub(crate) fn count_lock(_: crate::op::Name, _: i32) {}
+pub(crate) fn count_lock(_: isize) {}
 
 pub(crate) fn note_records(_: [std::ops::Range<usize>; 3]) {}
 

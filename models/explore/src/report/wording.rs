@@ -193,8 +193,12 @@ impl<N: Narrator> Wording<'_, N> {
             (Action::CompareExchange { failure, .. }, None) => {
                 format!("CAS fails: {name} is {}, {failure:?}", show(read))
             }
+            (Action::SetBits { .. }, None) => {
+                format!("CAS fails: {name} is {}, Relaxed", show(read))
+            }
             (action, Some(new)) => {
-                let is_cas = matches!(action, Action::CompareExchange { .. });
+                let is_cas =
+                    matches!(action, Action::CompareExchange { .. } | Action::SetBits { .. });
                 let verb = if is_cas { "CAS" } else { "updates" };
                 format!("{verb} {name}: {} -> {}, {ordering:?}", show(seen.value), show(new))
             }

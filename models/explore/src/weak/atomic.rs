@@ -1,7 +1,7 @@
 //! Which writes an atomic operation may read or follow, and what it learns and publishes.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::{self, AcqRel, SeqCst};
+use std::sync::atomic::Ordering::{self, AcqRel, Relaxed, SeqCst};
 
 use arrayvec::ArrayVec;
 use bagcheck_sync::engine::{Action, AtomicOp, ThreadNo, Value};
@@ -82,6 +82,7 @@ struct Way {
 pub(crate) fn failure_ordering(op: AtomicOp) -> Ordering {
     match op.action {
         Action::CompareExchange { failure, .. } => failure,
+        Action::SetBits { .. } => Relaxed,
         _ => op.ordering,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use bagcheck::{Progress, Promises, Refusal, Setup, Subject, Word};
 use bagcheck_sync::atomic::{AtomicUsize, fence};
-use bagcheck_sync::parker::Deadline;
+use bagcheck_sync::narrow::Deadline;
 use bagcheck_sync::thread;
 
 use super::parts::{Rendezvous, Slot, State, holds};

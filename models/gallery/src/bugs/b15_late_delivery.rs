@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use bagcheck::{Entry, Promises, Refusal, Setup, Subject, Word};
-use bagcheck_sync::parker::{Deadline, Parker};
+use bagcheck_sync::narrow::{Deadline, Parker};
 use bagcheck_sync::{Arc, Mutex};
 
 use super::parts::{Desk, Worker, holds};

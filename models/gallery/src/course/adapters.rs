@@ -12,7 +12,7 @@ use bagcheck::{
     Shape, Subject, Witness, Word,
 };
 use bagcheck_sync::cell::Plain;
-use bagcheck_sync::parker::Deadline;
+use bagcheck_sync::narrow::Deadline;
 use itertools::Itertools;
 
 use super::kit::{Protocol, Slot};

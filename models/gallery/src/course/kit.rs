@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use bagcheck_sync::Mutex;
 use bagcheck_sync::atomic::AtomicBool;
-pub use bagcheck_sync::parker::Deadline;
-use bagcheck_sync::parker::Parker;
+pub use bagcheck_sync::narrow::Deadline;
+use bagcheck_sync::narrow::Parker;
 
 use crate::waiters;
 pub use crate::waiters::{Task, Waiter};

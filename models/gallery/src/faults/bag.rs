@@ -11,8 +11,7 @@ use bagcheck::{Entry, Refusal};
 use bagcheck_sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use bagcheck_sync::cell::Plain;
 use bagcheck_sync::hint;
-use bagcheck_sync::narrow::Locked;
-use bagcheck_sync::parker::{Deadline, Parker};
+use bagcheck_sync::narrow::{Deadline, Locked, Parker, SetBits};
 
 use super::Fault::{self, *};
 use crate::waiters::{Queue, Task};
@@ -172,7 +171,7 @@ impl Bag {
             return (state.load(Acquire) == FREE).then(|| state.store(HELD, Relaxed)).is_some();
         }
         // Acquire: receives the entry from the Release in `free`.
-        state.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
+        state.set_bits(u64::MAX, FREE, HELD, Acquire).is_some()
     }
 
     fn free(&self, slot: SlotNo) {

@@ -9,7 +9,7 @@ use bagcheck::scenario::MAX_ADDS;
 use bagcheck::{Driver, Entry, Progress, Promises, Refusal, Setup, Shape, Subject, Supply, Word};
 use bagcheck_sync::Mutex;
 use bagcheck_sync::atomic::AtomicUsize;
-use bagcheck_sync::parker::Deadline;
+use bagcheck_sync::narrow::Deadline;
 
 use super::Fault;
 use super::bag::{Bag, SlotNo};

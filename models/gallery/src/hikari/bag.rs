@@ -15,8 +15,7 @@ use bagcheck::Entry;
 use bagcheck::contract::{EntryNo, MAX_ENTRIES};
 use bagcheck::scenario::MAX_WORDS;
 use bagcheck_sync::atomic::{AtomicBool, AtomicUsize, fence};
-use bagcheck_sync::narrow::Locked;
-use bagcheck_sync::parker::Deadline;
+use bagcheck_sync::narrow::{Deadline, Locked};
 use bagcheck_sync::{OnceLock, thread};
 
 use crate::bugs::parts::{Rendezvous, Slot, State};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bagcheck::{Bounds, Effect, Extra, Fault, Scenario, Word};
+use bagcheck::{Bounds, Effect, Extra, Fault, Life, Scenario, Word};
 
 /// How a pool is set up, and how its driver may fail.
 pub(super) trait Variant: Send + Sync + 'static {
@@ -44,6 +44,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 const GRACE: Duration = Duration::from_millis(500);
 
 /// What the monitor has been told of the pool's size.
+#[derive(Hash)]
 struct Limits {
     least: u8,
     most: u8,
@@ -119,8 +120,8 @@ macro_rules! adapter {
             use std::sync::atomic::Ordering::Relaxed;
 
             use bagcheck::{
-                Driver, DriverError, Entry, Probe, Promises, Property, Refusal, Setup, Subject,
-                Supply,
+                Driver, DriverError, Entry, Probe, Promises, Property, Refusal, Setup, Shape,
+                Subject, Supply,
             };
             use bagcheck_sync::atomic::AtomicBool;
             use bagcheck_sync::time::Instant;
@@ -265,6 +266,8 @@ macro_rules! adapter {
                 const PROMISES: Promises =
                     Promises { linearizable: false, close_drops_idle: true, ..Promises::BASIC };
                 const SUPPLY: Supply = Supply::Connects(V::FAULTS);
+                // The hints leave out the counts of std's `Arc`s, which decide who drops the pool.
+                const HINTED: bool = matches!(V::BOUNDS.life, Life::Settled);
                 const BOUNDS: Bounds = V::BOUNDS;
 
                 fn new(setup: Setup) -> Self {
@@ -286,12 +289,12 @@ macro_rules! adapter {
                         }
                         Kind::Watched => builder,
                     };
-                    let latest_connect = V::WATCHED.then(|| Mutex::new(Instant::now()));
+                    let latest_connect = V::WATCHED.then(|| Mutex::hashed(Instant::now()));
                     let manager = Connections {
                         driver: setup.driver(),
                         latest_connect,
                         hangs_next: AtomicBool::new(false),
-                        hang: Mutex::new(()),
+                        hang: Mutex::hashed(()),
                     };
                     let pool = builder.build(manager).expect("a valid set-up");
                     if V::TIMED {
@@ -302,7 +305,7 @@ macro_rules! adapter {
                     Self {
                         pool,
                         size,
-                        limits: Mutex::new(Limits {
+                        limits: Mutex::hashed(Limits {
                             least: size,
                             most: size,
                             may_have_hung: false,
@@ -317,6 +320,11 @@ macro_rules! adapter {
 
                 fn entry<'h>(held: &'h Self::Held<'_>) -> &'h Entry {
                     held
+                }
+
+                fn identify(held: &Self::Held<'_>, shape: &mut Shape) -> bool {
+                    Pooled::hash_state(held, shape);
+                    true
                 }
 
                 fn borrow(&self) -> Result<Self::Held<'_>, Refusal> {

@@ -66,14 +66,6 @@ impl Context {
         self.locals.destroy();
     }
 
-    /// Frees the thread-locals of a thread that will use none of them again, unless one has a destructor
-    /// left to run. They would keep equal states apart.
-    pub fn discard_locals(&self) {
-        if !self.has_destructors() {
-            self.locals.discard();
-        }
-    }
-
     /// Adds the thread-locals to a [print](super::print).
     pub fn print_locals(&self, shape: &mut Shape) {
         self.locals.print(shape, false);

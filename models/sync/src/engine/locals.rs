@@ -42,11 +42,6 @@ impl Locals {
         self.0.borrow().iter().any(Local::awaits_destruction)
     }
 
-    /// The thread will use none of them again.
-    pub(crate) fn discard(&self) {
-        drop(self.0.take());
-    }
-
     /// std promises no order.
     pub(crate) fn destroy(&self) {
         let next = || {

@@ -132,6 +132,12 @@ pub enum Action {
         failure: Ordering,
         weak: bool,
     },
+    /// A compare-and-swap of some bits, whose failure is Relaxed and reveals nothing.
+    SetBits {
+        mask: u64,
+        from: u64,
+        to: u64,
+    },
 }
 
 impl Action {
@@ -153,6 +159,9 @@ impl Action {
                 Some(min_by_key(old.bits, operand, |&bits| rank(bits, signed)).into())
             }
             Self::CompareExchange { expected, new, .. } => (old == expected).then_some(new),
+            Self::SetBits { mask, from, to } => {
+                (old.bits & mask == from).then(|| (old.bits ^ from ^ to).into())
+            }
         }
     }
 }
@@ -187,7 +196,10 @@ macro_rules! apply_to_atomic {
             Action::CompareExchange { expected, new, failure, .. } => {
                 atomic.compare_exchange(expected.bits, new.bits, ordering, failure)
             }
-            Action::Nand { .. } | Action::Max { .. } | Action::Min { .. } => {
+            Action::Nand { .. }
+            | Action::Max { .. }
+            | Action::Min { .. }
+            | Action::SetBits { .. } => {
                 let mut old = load(Relaxed);
                 loop {
                     let Some(new) = action.result(old.into()) else { break Err(old) };

@@ -11,7 +11,7 @@ use bagcheck_sync::engine::ThreadNo;
 
 use crate::image::Obstacle;
 use crate::sets::MAX_THREADS;
-use crate::zone::{HEAP_END, STACK_END, Zone};
+use crate::zone::Zone;
 
 pub(super) const PAGE: usize = 4096;
 /// Memory is compared and restored in pieces of this size.
@@ -33,7 +33,6 @@ pub(super) const OURS: Range<usize> = 0x2D00 << 32..0x3100 << 32;
 pub(super) const SLICE: usize = 8 << 20;
 /// Where in a zone they are.
 pub(super) const HEAP: Range<usize> = 256 << 20..(256 << 20) + CLASSES * SLICE;
-const _: () = assert!(STACK_END < HEAP.start && HEAP.end <= HEAP_END);
 /// The shadows of the zones are this much further on, and up to a slice more.
 const SHADOWS: usize = 0x200 << 32;
 

@@ -4,16 +4,12 @@
 //! is a bitmap below the first, and a free block is zero. So the heap's bytes depend on what is
 //! allocated, and hardly at all on the order of events.
 //!
-//! What is allocated under a lock goes to the common zone. There the first few small blocks of each lock
-//! have a *lane* to themselves, so that their addresses do not tell which lock was taken first.
-//!
-//! All that would hide ABA, in which one thread frees another's block and gets the address back. So a
+//! That would hide ABA, in which one thread frees another's block and gets the address back. So a
 //! block whose address has been in an atomic is *published*. Once freed, it is the next of its size
 //! to be handed out, to whichever thread asks.
 
-use super::arena::{Arena, CLASSES, HEAP, LINE, PAGE, Region, SLICE, arena};
+use super::arena::{Arena, CLASSES, HEAP, PAGE, Region, SLICE, arena};
 use crate::image::Obstacle;
-use crate::op::Name;
 use crate::zone::Zone;
 
 const SMALLEST: usize = 16;
@@ -25,28 +21,6 @@ const BITMAP: usize = SLICE / SMALLEST / 64 * size_of::<Flags>();
 struct Flags {
     in_use: u64,
     published: u64,
-}
-
-/// Which of a slice's first 64 blocks may be handed out.
-#[derive(Clone, Copy)]
-pub(super) struct Lane(u64);
-
-impl Lane {
-    pub(super) const ALL: Self = Self(u64::MAX);
-    /// Lanes spread blocks out, and all that lies between them has to be compared too.
-    const LARGEST_BLOCK: usize = 256;
-    const COUNT: u32 = 8;
-
-    /// Handles that are made in a row get different ones, whichever twin's they are.
-    #[inline]
-    pub(super) fn number_of(lock: Name) -> i32 {
-        (lock.0 as u32 / LINE as u32 % Self::COUNT) as i32
-    }
-
-    #[inline]
-    pub(super) fn numbered(number: i32) -> Self {
-        Self((u64::MAX / ((1 << Self::COUNT) - 1)) << (number as u32 % Self::COUNT))
-    }
 }
 
 /// A block that has been handed out at some time.
@@ -92,7 +66,7 @@ pub(crate) fn heap_in_use() -> Option<usize> {
 }
 
 impl Arena {
-    pub(super) fn allocate_in(&self, zone: Zone, lane: Lane, bytes: usize) -> usize {
+    pub(super) fn allocate_in(&self, zone: Zone, bytes: usize) -> usize {
         if bytes > 1 << (CLASSES - 1) {
             self.give_up(Obstacle::Size);
         }
@@ -116,11 +90,8 @@ impl Arena {
         let mut word = first as *mut Flags;
         for full_words in 0.. {
             word = word.wrapping_sub(1);
-            let lane =
-                if full_words == 0 && bytes <= Lane::LARGEST_BLOCK { lane } else { Lane::ALL };
             // SAFETY: the bitmap has a bit for each block that fits, and we stop at one that does not.
-            let taken = unsafe { (*word).in_use | (*word).published };
-            let bit = (taken | !lane.0).trailing_ones() as usize;
+            let bit = unsafe { (*word).in_use | (*word).published }.trailing_ones() as usize;
             if bit < 64 {
                 let block = first + ((64 * full_words + bit) << class);
                 if block + (1 << class) > slice(zone, class) + SLICE {
@@ -165,11 +136,7 @@ impl Arena {
 
     /// Makes the lists of waiting blocks, which are part of the model's memory.
     pub(super) fn open_heap(&self) {
-        self.heaps.waiting.set(self.allocate_in(
-            Zone::COMMON,
-            Lane::ALL,
-            size_of::<[usize; CLASSES]>(),
-        ));
+        self.heaps.waiting.set(self.allocate_in(Zone::COMMON, size_of::<[usize; CLASSES]>()));
     }
 
     /// The head of the list of waiting blocks of a size class. It is null until the heap is open.

@@ -74,8 +74,8 @@ impl Arena {
 
 fn allocate(bytes: usize, align: usize) -> *mut c_void {
     let arena = arena();
-    let block = match arena.place_for_blocks() {
-        Some((zone, lane)) => arena.allocate_in(zone, lane, bytes.max(align)),
+    let block = match arena.zone_for_blocks() {
+        Some(zone) => arena.allocate_in(zone, bytes.max(align)),
         None => arena.allocate_for_engine(bytes, align),
     };
     block as *mut c_void

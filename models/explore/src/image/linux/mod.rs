@@ -23,6 +23,6 @@ mod threads;
 pub(crate) use heap::{heap_in_use, note_records};
 pub(crate) use helpers::{Helpers, SharedWords};
 pub(crate) use process::in_copy;
-pub(crate) use snapshot::{Image, Patch, Snapshot};
+pub(crate) use snapshot::{Image, Snapshot};
 pub(crate) use stall::find_stall;
 pub(crate) use threads::{allocate_in, count_lock, suspend};

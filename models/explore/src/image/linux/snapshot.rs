@@ -2,7 +2,7 @@
 //! goes a step forward or back copies only what that step changed.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,8 +11,7 @@ use foldhash::quality::FixedState;
 
 use super::arena::{LINE, Region, arena};
 use super::threads::broom;
-use crate::digest::{Difference, Digest, Lens};
-use crate::homes::{Homes, WordChange};
+use crate::digest::{Digest, Lens};
 use crate::image::{Obstacle, Reach};
 use crate::op::Seen;
 use crate::request::{Body, Fibers, Request};
@@ -44,47 +43,12 @@ impl Change {
     }
 }
 
-/// What a step does to memory. It fits any snapshot that has the same old words.
-#[derive(Clone, Default)]
-pub(crate) struct Patch(Arc<(Box<[Change]>, Difference)>);
-
-impl Patch {
-    #[inline]
-    fn changes(&self) -> &[Change] {
-        &self.0.0
-    }
-
-    /// These stand for all that it does, if its lens keeps them.
-    pub(crate) fn homes(&self) -> &Homes {
-        self.0.1.homes()
-    }
-
-    /// The engine's heap rounds sizes up.
-    pub(crate) fn bytes(&self) -> usize {
-        2 * (size_of_val(&*self.0) + size_of_val(self.changes()))
-    }
-}
-
-impl PartialEq for Patch {
-    fn eq(&self, other: &Self) -> bool {
-        self.homes() == other.homes()
-    }
-}
-
-impl Eq for Patch {}
-
-impl Hash for Patch {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.homes().sum().hash(state);
-    }
-}
-
 #[derive(Default)]
 struct Node {
     parent: Option<Snapshot>,
     depth: usize,
     digest: Digest,
-    patch: Patch,
+    changes: Box<[Change]>,
 }
 
 /// The model's memory at one moment.
@@ -107,32 +71,13 @@ impl Snapshot {
     pub(crate) fn changes_since(&self, ancestor: &Self) -> BTreeMap<u64, u64> {
         let (mut words, mut node) = (BTreeMap::new(), self);
         while node.0.depth > ancestor.0.depth {
-            for (address, flipped) in node.0.patch.changes().iter().flat_map(Change::words) {
+            for (address, flipped) in node.0.changes.iter().flat_map(Change::words) {
                 *words.entry(address as u64).or_default() ^= flipped;
             }
             node = node.parent();
         }
         words.retain(|_, flipped| *flipped != 0);
         words
-    }
-
-    /// Whether each snapshot since this was handed out has had it as a word, if the `newest` have
-    /// been handed out since this one. See `times`.
-    #[inline]
-    pub(crate) fn knows(&self, reading: Reading, newest: &[Reading]) -> bool {
-        newest.contains(&reading) || self.digest().stamps.has(reading)
-    }
-
-    /// What a step leaves that has been given the `newest` readings of the clock.
-    #[inline]
-    pub(crate) fn patched(&self, patch: &Patch, lens: &Lens, newest: &[Reading]) -> Self {
-        if patch.changes().is_empty() {
-            return self.clone();
-        }
-        let (parent, depth) = (Some(self.clone()), self.0.depth + 1);
-        let mut node = Node { parent, depth, digest: self.digest().clone(), patch: patch.clone() };
-        node.digest.apply(lens, &patch.0.1, |reading| self.knows(reading, newest));
-        Self(Arc::new(node))
     }
 
     fn parent(&self) -> &Self {
@@ -142,7 +87,7 @@ impl Snapshot {
     /// Turns memory and its shadow from this snapshot into its parent, or back.
     #[inline]
     fn flip(&self) {
-        for Change { address, shadow, flipped, .. } in self.0.patch.changes() {
+        for Change { address, shadow, flipped, .. } in &self.0.changes {
             let (line, shadow) = (*address as *mut Line, *shadow as *mut Line);
             // SAFETY: both are lines of a region, which stays writable. No thread of the model is
             // running, and when one next does, all the lines will be those of one snapshot.
@@ -167,8 +112,6 @@ pub(crate) struct Image {
     /// The thread that last ran, unless it stopped for an operation.
     untrimmed: Option<ThreadNo>,
     changes: Vec<Change>,
-    /// What the last capture found.
-    patch: Patch,
     /// Those that have been handed out since the last capture.
     readings: Vec<Reading>,
     has_avx2: bool,
@@ -189,7 +132,6 @@ impl Image {
             has_run: false,
             untrimmed: None,
             changes: Vec::new(),
-            patch: Patch::default(),
             readings: Vec::new(),
         }
     }
@@ -252,15 +194,18 @@ impl Image {
             unsafe { self.scan(start..end, to_shadow) };
         }
         self.has_run = false;
-        let mut difference = Difference::default();
-        for (address, flipped) in self.changed_words() {
-            // SAFETY: it is in one of those lines.
-            let new = unsafe { *(address as *const u64) };
-            difference
-                .add(&self.lens, WordChange { address: address as u64, old: new ^ flipped, new });
+        if !self.changes.is_empty() {
+            let mut digest = self.loaded.digest().clone();
+            for (address, flipped) in self.changed_words() {
+                // SAFETY: it is in one of those lines.
+                let new = unsafe { *(address as *const u64) };
+                digest
+                    .change(&self.lens, (address as u64, new ^ flipped, new), |it| self.knows(it));
+            }
+            let (parent, depth) = (Some(self.loaded.clone()), self.loaded.0.depth + 1);
+            let changes = self.changes[..].into();
+            self.loaded = Snapshot(Arc::new(Node { parent, depth, digest, changes }));
         }
-        self.patch = Patch(Arc::new((self.changes[..].into(), difference)));
-        self.loaded = self.loaded.patched(&self.patch, &self.lens, &self.readings);
         self.readings.clear();
         self.loaded.clone()
     }
@@ -271,16 +216,9 @@ impl Image {
         self.readings.push(reading);
     }
 
+    /// Whether each snapshot since this was handed out has had it as a word. See `times`.
     pub(crate) fn knows(&self, reading: Reading) -> bool {
-        self.loaded.knows(reading, &self.readings)
-    }
-
-    pub(crate) fn lens(&self) -> &Lens {
-        &self.lens
-    }
-
-    pub(crate) fn last_patch(&self) -> &Patch {
-        &self.patch
+        self.readings.contains(&reading) || self.loaded.digest().stamps.has(reading)
     }
 
     /// Those of the last capture.

@@ -12,9 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use bagcheck_sync::engine::{ThreadNo, Value};
 
 use super::arena::{ARENA, Arena, LINE, PAGE, Switch, arena, to_shadow};
-use super::heap::Lane;
 use crate::fiber::STACK_BYTES;
-use crate::op::{Name, Seen};
+use crate::op::Seen;
 use crate::request::{Body, Request};
 use crate::zone::{STACK_END, Zone};
 
@@ -37,9 +36,7 @@ pub(super) struct Top {
     /// The start of the zone that it has asked to allocate in, or zero.
     zone: Cell<u64>,
     /// How many locks it has taken and not released. One that is handed a guard can be below zero.
-    locks: Cell<i32>,
-    /// The sum of their lanes. See `heap`.
-    lanes: Cell<i32>,
+    locks: Cell<isize>,
 }
 
 /// Saves this stack's pointer in `save`, and makes the `switch` that left `to` return `message`.
@@ -161,13 +158,12 @@ impl Arena {
 
     /// Where a block that is allocated now goes, unless it is the engine's.
     #[inline]
-    pub(super) fn place_for_blocks(&self) -> Option<(Zone, Lane)> {
+    pub(super) fn zone_for_blocks(&self) -> Option<Zone> {
         let top = self.top()?;
         let is_common = top.locks.get() > 0 && self.heaps.has_common_zone.get();
-        match Zone::of(top.zone.get()) {
-            None if is_common => Some((Zone::COMMON, Lane::numbered(top.lanes.get()))),
-            wanted => Some((wanted.or(self.running().map(Zone::home))?, Lane::ALL)),
-        }
+        Zone::of(top.zone.get())
+            .or(is_common.then_some(Zone::COMMON))
+            .or(self.running().map(Zone::home))
     }
 
     /// Whether a thread that has run holds one.
@@ -305,9 +301,6 @@ pub(crate) fn allocate_in(zone: Option<Zone>) -> bool {
 
 /// Notes that the running thread has taken a lock, or with -1 that it is about to release one.
 #[inline]
-pub(crate) fn count_lock(lock: Name, by: i32) {
-    if let Some(top) = arena().top() {
-        top.locks.set(top.locks.get() + by);
-        top.lanes.set(top.lanes.get() + by * Lane::number_of(lock));
-    }
+pub(crate) fn count_lock(by: isize) {
+    arena().top().inspect(|top| top.locks.set(top.locks.get() + by));
 }

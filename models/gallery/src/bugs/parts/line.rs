@@ -3,8 +3,7 @@
 use std::hash::Hash;
 
 use bagcheck::Entry;
-use bagcheck_sync::narrow::Locked;
-use bagcheck_sync::parker::{Deadline, Parker};
+use bagcheck_sync::narrow::{Deadline, Locked, Parker};
 
 use crate::waiters::{Queue, Task};
 
